@@ -1,0 +1,10 @@
+//! What users of a release have stored or rely on. `releases/README.md` says how the fixtures
+//! under this folder were written. They never change.
+
+mod data;
+mod keys;
+mod preset_keys;
+mod samples;
+mod snapshot;
+#[path = "../support/mod.rs"]
+mod support;

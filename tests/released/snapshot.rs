@@ -1,0 +1,46 @@
+//! All that the public API tells of an inbox. The program that writes the fixtures shares this file.
+
+use std::time::UNIX_EPOCH;
+
+use hookproof::Delivery;
+use hookproof::inbox::{EntryState, Inbox};
+use serde_json::{Value, json};
+
+pub(crate) async fn of_inbox(inbox: &Inbox) -> Vec<Value> {
+    let mut entries = Vec::new();
+    for state in [EntryState::Pending, EntryState::Running, EntryState::Done, EntryState::Dead] {
+        for entry in inbox.list(state, 0, 1000).await.unwrap() {
+            let received_at = entry.received_at().duration_since(UNIX_EPOCH).unwrap();
+            entries.push(json!({
+                "id": entry.id(),
+                "key": entry.key().as_str(),
+                "state": format!("{:?}", entry.state()),
+                "event": [entry.sender(), entry.scope()],
+                "tenant": entry.tenant(),
+                "event_id": entry.event_id(),
+                "event_type": entry.event_type(),
+                "attempts": entry.attempts(),
+                "last_error": entry.last_error(),
+                "received_at": received_at.as_millis(),
+                "delivery": inbox.delivery(entry.id()).await.unwrap().as_ref().map(of_delivery),
+            }));
+        }
+    }
+    entries
+}
+
+pub(crate) fn of_delivery(delivery: &Delivery) -> Value {
+    json!({
+        "event": [delivery.sender(), delivery.scope()],
+        "tenant": delivery.tenant(),
+        "event_id": delivery.event_id(),
+        "event_type": delivery.event_type(),
+        "key": delivery.key().map(|key| key.as_str()),
+        "item_key": delivery.item_key("item").as_str(),
+        "retention": delivery.retention().as_secs(),
+        "secret_index": delivery.secret_index(),
+        "query": delivery.signed_query(),
+        "content_type": delivery.unsigned_header("content-type"),
+        "body": hex::encode(delivery.body()),
+    })
+}
