@@ -5,8 +5,9 @@ use axum::response::{IntoResponse, Response};
 use http::request::Parts;
 use serde::de::DeserializeOwned;
 
+use crate::delivery::Delivery;
 use crate::receiver::Failure;
-use crate::{Delivery, HandlerError, Webhook, extract};
+use crate::{HandlerError, Webhook, extract};
 
 impl<S: Sync> FromRequestParts<S> for Delivery {
     type Rejection = HandlerError;

@@ -5,7 +5,8 @@ use std::ops::{Deref, DerefMut};
 
 use serde::de::DeserializeOwned;
 
-use crate::{Delivery, HandlerError};
+use crate::HandlerError;
+use crate::delivery::Delivery;
 
 /// Extracts a verified body as JSON. Feature `axum` or `actix`.
 ///

@@ -2,7 +2,8 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-use crate::dedup::{Key, StoreError};
+use crate::dedup::StoreError;
+use crate::delivery::Key;
 
 type BoxError = Box<dyn Error + Send + Sync>;
 

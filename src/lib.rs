@@ -2,38 +2,29 @@
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
-mod clock;
+mod base;
+mod crypto;
 mod delivery;
-mod error;
-mod form;
-mod headers;
-mod json;
-mod lock;
-mod outcome_kind;
-mod secret;
-mod secret_source;
-mod sign;
 mod verify;
+mod wire;
 
 pub mod dedup;
-pub mod diagnosis;
 pub mod events;
 pub mod manual;
 pub mod scheme;
 pub mod senders;
 
+pub use base::{ConfigError, ConfigErrorKind};
+pub use crypto::Secret;
 pub use delivery::Delivery;
-pub use error::{
-    ConfigError, ConfigErrorKind, JsonError, JsonErrorKind, VerifyError, VerifyErrorKind,
-};
-pub use headers::Headers;
 /// The version of `http` that this API uses. actix-web has types of its own with the same names.
 pub use http;
-pub use outcome_kind::OutcomeKind;
 pub use scheme::Scheme;
-pub use secret::Secret;
-pub use sign::Signer;
-pub use verify::{Verified, Verifier, VerifierBuilder};
+pub use scheme::outcome_kind::OutcomeKind;
+pub use verify::{
+    Signer, Verified, Verifier, VerifierBuilder, VerifyError, VerifyErrorKind, diagnosis,
+};
+pub use wire::{Headers, JsonError, JsonErrorKind};
 
 #[cfg(feature = "receiver")]
 mod deadline;

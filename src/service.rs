@@ -22,8 +22,9 @@ use futures_util::FutureExt;
 use http::{Request, Response};
 use http_body::{Frame, SizeHint};
 
+use crate::delivery::Delivery;
 use crate::receiver::Detached;
-use crate::{Delivery, HandlerError, Receiver, Reply};
+use crate::{HandlerError, Receiver, Reply};
 
 impl Receiver {
     /// A hyper and tower `Service` that answers on every path with `handler`. Feature `hyper` or

@@ -15,8 +15,9 @@ use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use http_body::Frame;
 
 use super::Answered;
+use crate::HandlerError;
 use crate::receiver::{Answer, Failure};
-use crate::{HandlerError, Headers};
+use crate::wire::Headers;
 
 impl Headers for ActixHeaders {
     fn values(&self, name: &HeaderName) -> impl Iterator<Item = &[u8]> {

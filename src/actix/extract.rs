@@ -8,8 +8,9 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse, ResponseErr
 use serde::de::DeserializeOwned;
 
 use super::convert;
+use crate::delivery::Delivery;
 use crate::receiver::Failure;
-use crate::{Delivery, HandlerError, Webhook, extract};
+use crate::{HandlerError, Webhook, extract};
 
 impl FromRequest for Delivery {
     type Error = HandlerError;

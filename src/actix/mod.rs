@@ -19,7 +19,7 @@ use tracing::Instrument;
 
 use crate::Receiver;
 use crate::receiver::Head;
-use crate::verify::url::RequestLine;
+use crate::wire::RequestLine;
 
 type Answered<B> = Result<ServiceResponse<EitherBody<B>>, Error>;
 

@@ -10,7 +10,6 @@
 //! store need different scopes**, or an event that one has finished is skipped by the other.
 
 mod error;
-mod key;
 mod memory;
 #[cfg(feature = "receiver")]
 mod once;
@@ -25,8 +24,8 @@ mod store;
 #[cfg(feature = "receiver")]
 pub(crate) mod claimed;
 
+pub use crate::delivery::Key;
 pub use error::{StoreError, StoreErrorKind};
-pub use key::Key;
 pub use memory::MemoryStore;
 #[cfg(feature = "receiver")]
 pub use once::Once;

@@ -6,9 +6,10 @@ use futures_util::FutureExt;
 
 use super::claimed::{Claims, Refusal};
 use super::{DedupStore, Key};
+use crate::HandlerError;
+use crate::delivery::Delivery;
 use crate::lease::{DEFAULT_LEASE, bounded_lease};
 use crate::scheme::DEFAULT_RETENTION;
-use crate::{Delivery, HandlerError};
 
 /// Runs any future until it has succeeded once under a key. Cheap to clone. Feature `receiver`.
 ///

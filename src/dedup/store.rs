@@ -1,10 +1,9 @@
 use std::fmt;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use super::{Key, StoreError};
+use crate::base::Token;
 
 /// A place that remembers claims and finished keys. Implement it with plain `async fn`.
 ///
@@ -92,24 +91,18 @@ impl KeyStatus {
 
 /// Names one attempt at an event. `Display` gives 32 hex digits to store.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Owner {
-    process: u64,
-    serial: u64,
-}
+pub struct Owner(Token);
 
 impl Owner {
     /// A token that no other attempt has, in this process or another.
     pub fn unique() -> Self {
-        // The system's randomness keys each `RandomState`.
-        static PROCESS: LazyLock<u64> = LazyLock::new(|| RandomState::new().hash_one(()));
-        static SERIAL: AtomicU64 = AtomicU64::new(0);
-        Self { process: *PROCESS, serial: SERIAL.fetch_add(1, Ordering::Relaxed) }
+        Self(Token::unique())
     }
 }
 
 impl fmt::Display for Owner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:016x}{:016x}", self.process, self.serial)
+        self.0.fmt(f)
     }
 }
 

@@ -23,7 +23,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use crate::{JsonError, json};
+use crate::wire::{JsonError, json};
 
 /// One delivery: a single event or a batch of clicks. Any JSON object or array parses.
 #[derive(Clone)]

@@ -9,8 +9,9 @@ use tracing::Instrument;
 use super::backend::{Backend, Lease, Taken};
 use super::stored::Stored;
 use crate::dedup::StoreError;
+use crate::delivery::Delivery;
 use crate::lease::{STORE_TIMEOUT, renewing, within};
-use crate::{Delivery, HandlerError, HandlerErrorKind};
+use crate::{HandlerError, HandlerErrorKind};
 
 pub(super) const DEFAULT_MAX_ATTEMPTS: i64 = 20;
 const MAX_ERROR_CHARS: usize = 2000;

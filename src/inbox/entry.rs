@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use super::stored::Event;
-use crate::dedup::Key;
+use crate::delivery::Key;
 
 /// Where an event is on its way through an inbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -20,9 +20,10 @@ pub use entry::{Counts, Entry, EntryState};
 use stored::Stored;
 pub use worker::{Worker, WorkerBuilder};
 
-use crate::dedup::{Key, StoreError};
+use crate::HandlerError;
+use crate::dedup::StoreError;
+use crate::delivery::{Delivery, Key};
 use crate::lease::{STORE_TIMEOUT, within};
-use crate::{Delivery, HandlerError};
 
 const MAX_PAGE: usize = 1000;
 

@@ -6,9 +6,8 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::Delivery;
-use crate::dedup::{Key, StoreError, StoreErrorKind, millis};
-use crate::delivery::Record;
+use crate::dedup::{StoreError, StoreErrorKind, millis};
+use crate::delivery::{Delivery, Key, Record};
 
 /// The two texts are JSON, which carries any id, even one with a NUL, through a `text` column.
 pub(super) struct Stored {
@@ -43,7 +42,7 @@ struct Request {
 impl Stored {
     pub(super) fn of(delivery: &Delivery) -> Self {
         let record = &*delivery.0;
-        let fresh_key = || record.own(Key::unique(&record.family, &record.scope));
+        let fresh_key = || record.with_tenant(Key::unique(&record.family, &record.scope));
         let event = json!({
             "sender": record.sender,
             "scope": record.scope,

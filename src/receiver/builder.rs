@@ -6,11 +6,12 @@ use http::StatusCode;
 
 use super::explain::Explainer;
 use super::{Gate, Outcome, Receiver, Shared, Uploads, Verifiers};
-use crate::clock::Clock;
+use crate::base::{Clock, ConfigError};
 use crate::dedup::DedupStore;
 use crate::dedup::claimed::Claims;
+use crate::delivery::Delivery;
 use crate::lease::{DEFAULT_LEASE, bounded_lease};
-use crate::{ConfigError, Delivery, OutcomeKind};
+use crate::scheme::OutcomeKind;
 
 type KeyFunction = Box<dyn Fn(&Delivery) -> Option<String> + Send + Sync>;
 type OutcomeHook = Box<dyn Fn(&Outcome) + Send + Sync>;

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use super::Head;
-use crate::Verifier;
-use crate::lock::lock;
-use crate::verify::url::RequestLine;
+use crate::base::lock;
+use crate::verify::Verifier;
+use crate::wire::{RawRequest, RequestLine};
 
 const INTERVAL: Duration = Duration::from_secs(10);
 
@@ -35,7 +35,8 @@ pub(super) fn log_diagnosis(verifier: &Verifier, head: Head<'_>, body: Bytes, no
     let subscriber = tracing::dispatcher::get_default(Clone::clone);
     tokio::task::spawn_blocking(move || {
         let line = RequestLine { method: &method, target: &target };
-        let diagnosis = verifier.diagnose_parts(line, &headers, &body, now);
+        let diagnosis =
+            verifier.diagnose_raw(RawRequest { line, headers: &headers, body: &body }, now);
         tracing::dispatcher::with_default(&subscriber, || {
             tracing::warn!(%diagnosis, "diagnosis of a refused request");
         });

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use tokio::sync::Notify;
 
-use crate::OutcomeKind;
+use crate::scheme::OutcomeKind;
 
 pub(super) struct Gate {
     limit: usize,

@@ -10,8 +10,9 @@ use http_body::Body;
 use super::detach::Detached;
 use super::response::{Answer, Failure};
 use super::{Head, Receiver};
-use crate::verify::url::RequestLine;
-use crate::{Delivery, HandlerError};
+use crate::HandlerError;
+use crate::delivery::Delivery;
+use crate::wire::RequestLine;
 
 /// What a plain handler may return in its `Ok`: `()`, or an [`http::Response`] for senders that
 /// want content, such as Slack commands, Discord interactions and Twilio.

@@ -8,7 +8,9 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 
 use super::builder::Settings;
-use crate::{Delivery, OutcomeKind, Scheme, VerifyError};
+use crate::delivery::Delivery;
+use crate::scheme::{OutcomeKind, Scheme};
+use crate::verify::VerifyError;
 
 const MAX_LOGGED_CHARS: usize = 200;
 

@@ -14,7 +14,9 @@ use super::response::{Answer, own_response, status_for};
 use super::{Head, Outcome, Receiver, Shared};
 use crate::deadline::deadline;
 use crate::dedup::claimed::{Claimed, Refusal};
-use crate::{Delivery, OutcomeKind, Scheme, Verifier};
+use crate::delivery::Delivery;
+use crate::scheme::{OutcomeKind, Scheme};
+use crate::verify::Verifier;
 
 /// One request on its way, with what is known of it so far.
 pub(crate) struct Visit<'a> {

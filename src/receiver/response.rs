@@ -8,7 +8,8 @@ use http::{HeaderValue, Response, StatusCode};
 
 use super::builder::Settings;
 use crate::dedup::millis;
-use crate::{HandlerError, HandlerErrorKind, OutcomeKind, Scheme};
+use crate::scheme::{OutcomeKind, Scheme};
+use crate::{HandlerError, HandlerErrorKind};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 

@@ -10,15 +10,15 @@ use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http_body::Body;
 
+use super::Shared;
 use super::explain::{Explainer, log_diagnosis};
+use super::handshake::end_if_answered;
 use super::outcome::Ending;
-use super::{Shared, handshake};
 use crate::deadline::deadline;
-use crate::dedup::Key;
-use crate::verify::url::RequestLine;
-use crate::{
-    Delivery, OutcomeKind, Scheme, Verified, Verifier, VerifyError, VerifyErrorKind, json,
-};
+use crate::delivery::{Delivery, Key, Record};
+use crate::scheme::{OutcomeKind, Scheme};
+use crate::verify::{MAX_PING_BYTES, Verified, Verifier, VerifyError, VerifyErrorKind};
+use crate::wire::{RawRequest, RequestLine, json};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Head<'a> {
@@ -48,18 +48,19 @@ impl Shared {
         head: Head<'_>,
         body: Pin<&mut impl Body>,
     ) -> Result<Delivery, Ending> {
-        stop_at(handshake::answer_get(verifier, head.line))?;
+        end_if_answered(verifier.answer_get(head.line))?;
         let evidence = match verifier.read_evidence(head.headers) {
             Ok(evidence) => evidence,
             Err(error) => return Err(Box::pin(self.refuse(verifier, head, body, error)).await),
         };
         self.gate.check_open()?;
         let body = self.read(head, body, self.body_limit(verifier.scheme())).await?;
-        stop_at(handshake::answer_ping(verifier.scheme(), &body))?;
+        end_if_answered(verifier.answer_ping(&body))?;
+        let request = RawRequest { line: head.line, headers: head.headers, body: &body };
         let verified = verifier
-            .weigh(&evidence, head.line, head.headers, &body, self.now())
+            .verify_evidence(&evidence, request, self.now())
             .map_err(|error| self.refuse_read(verifier, head, &body, error))?;
-        stop_at(handshake::answer_signed(verifier, &verified))?;
+        end_if_answered(verified.answer_handshake())?;
         Ok(self.delivery(verifier, &verified, tenant, head, body.clone()))
     }
 
@@ -96,17 +97,17 @@ impl Shared {
         error: VerifyError,
     ) -> Ending {
         let scheme = verifier.scheme();
-        let may_be_ping = handshake::has_unsigned_ping(scheme)
+        let may_be_ping = verifier.expects_unsigned_pings()
             && body
                 .size_hint()
                 .exact()
                 .map_or(head.declared_len(), |len| len.try_into().ok())
-                .is_some_and(|len| len <= handshake::MAX_PING);
+                .is_some_and(|len| len <= MAX_PING_BYTES);
         let explains = self.explainer.as_ref().is_some_and(Explainer::take_turn);
         if may_be_ping || explains {
-            let limit = if explains { self.body_limit(scheme) } else { handshake::MAX_PING };
+            let limit = if explains { self.body_limit(scheme) } else { MAX_PING_BYTES };
             let body = self.read(head, body, limit).await.unwrap_or_default();
-            if let Some(ping) = handshake::answer_ping(scheme, &body) {
+            if let Err(ping) = end_if_answered(verifier.answer_ping(&body)) {
                 return ping;
             }
             if explains {
@@ -145,10 +146,10 @@ impl Shared {
         head: Head<'_>,
         body: Bytes,
     ) -> Delivery {
-        let mut record = verified.to_record(&self.settings.scope, body);
+        let mut record = Record::new(verified, &self.settings.scope, body);
         record.tenant = tenant.map(str::to_owned);
-        record.key = record.key.take().map(|key| record.own(key));
-        record.retention = verifier.0.retention(self.settings.retention);
+        record.key = record.key.take().map(|key| record.with_tenant(key));
+        record.retention = verifier.retention(self.settings.retention);
         let kept = verifier.scheme().description().kept_headers.iter();
         record.headers.extend(kept.filter_map(|name| {
             let value = String::from_utf8_lossy(head.headers.get(name)?.as_bytes());
@@ -173,7 +174,7 @@ impl Shared {
         if let Some(name) = name.filter(|name| !name.is_empty()) {
             let record = Arc::make_mut(&mut delivery.0);
             let key = Key::of_custom(&record.family, &record.scope, name.as_bytes());
-            record.key = Some(record.own(key));
+            record.key = Some(record.with_tenant(key));
         }
         Ok(())
     }
@@ -182,8 +183,4 @@ impl Shared {
 fn is_batch(scheme: &Scheme, body: &[u8]) -> bool {
     let is_array = |keys: &[String]| matches!(json::seek(body, keys), Some([b'[', ..]));
     is_array(&[]) || scheme.description().batches.iter().any(|pointer| is_array(pointer.keys()))
-}
-
-fn stop_at(ending: Option<Ending>) -> Result<(), Ending> {
-    ending.map_or(Ok(()), Err)
 }

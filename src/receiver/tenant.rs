@@ -9,9 +9,11 @@ use futures_util::future::BoxFuture;
 use super::outcome::{Ending, shorten};
 use super::request_head::without_query;
 use super::{Head, RequestHead};
+use crate::HandlerError;
+use crate::base::{ConfigError, ConfigErrorKind, lock};
 use crate::lease::STORE_TIMEOUT;
-use crate::lock::lock;
-use crate::{ConfigError, ConfigErrorKind, HandlerError, OutcomeKind, Verifier};
+use crate::scheme::OutcomeKind;
+use crate::verify::Verifier;
 
 type Found = Result<Option<Tenant>, HandlerError>;
 type Lookup = Box<dyn Fn(RequestHead) -> BoxFuture<'static, Found> + Send + Sync>;

@@ -9,8 +9,8 @@ use bytes::{Buf, Bytes};
 use http_body::Body;
 use tokio::sync::Notify;
 
-use crate::OutcomeKind;
-use crate::lock::lock;
+use crate::base::lock;
+use crate::scheme::OutcomeKind;
 
 pub(super) struct Uploads {
     budget: usize,

@@ -5,10 +5,10 @@ use http::StatusCode;
 
 use super::location::{header_name, json_pointer};
 use super::{
-    Algorithm, DEFAULT_RETENTION, Description, Encoding, Handshake, KeyFormat, Location, Quirk,
-    Scheme, Template, TimeFormat, check,
+    Algorithm, DEFAULT_RETENTION, Description, Dialect, Encoding, Format, HandshakeRules,
+    HeaderFormat, KeyFormat, Location, OtherForm, OutcomeKind, Scheme, Template, TimeFormat, check,
 };
-use crate::{ConfigError, ConfigErrorKind, OutcomeKind};
+use crate::base::{ConfigError, ConfigErrorKind};
 
 const DEFAULT_TOLERANCE: Duration = Duration::from_secs(300);
 const DEFAULT_BODY_LIMIT: usize = 4 << 20;
@@ -29,14 +29,11 @@ impl SchemeBuilder {
         Self::from_description(Description {
             name: name.to_owned(),
             family: name.to_owned(),
+            format: Format::Header(HeaderFormat::default()),
             algorithm: Algorithm::HmacSha256,
             key_format: KeyFormat::Text,
             secret_prefix: String::new(),
-            signature_headers: Vec::new(),
-            signature_prefix: String::new(),
-            list_separator: b',',
             encoding: Encoding::Hex,
-            template: Template::default(),
             timestamp: Vec::new(),
             time_format: TimeFormat::UnixSeconds,
             tolerance: None,
@@ -48,10 +45,10 @@ impl SchemeBuilder {
             kept_headers: Vec::new(),
             retention: DEFAULT_RETENTION,
             body_limit: DEFAULT_BODY_LIMIT,
-            handshake: None,
+            handshake: HandshakeRules::NONE,
             statuses: Vec::new(),
             empty_error_bodies: false,
-            quirk: None,
+            other_form: None,
         })
     }
 
@@ -61,13 +58,12 @@ impl SchemeBuilder {
 
     /// A header that holds signatures. Given again, all the headers are read as one list.
     pub fn signature_header(self, name: &str) -> Self {
-        self.with(header_name(name), |scheme, name| scheme.signature_headers.push(name))
+        self.with_format(header_name(name), |format, name| format.signature_headers.push(name))
     }
 
     /// What stands before each signature, such as `sha256=`. Items without it are skipped.
-    pub fn signature_prefix(mut self, prefix: &str) -> Self {
-        prefix.clone_into(&mut self.scheme.signature_prefix);
-        self
+    pub fn signature_prefix(self, prefix: &str) -> Self {
+        self.with_format(Ok(prefix.to_owned()), |format, prefix| format.signature_prefix = prefix)
     }
 
     /// What stands between the items of the signature header. Default `,`.
@@ -76,7 +72,7 @@ impl SchemeBuilder {
             .ok()
             .filter(|byte| *byte == b' ' || byte.is_ascii_punctuation() && !b"+/=".contains(byte))
             .ok_or_else(|| format!("{separator:?} cannot separate items; use one such as `,`"));
-        self.with(byte, |scheme, byte| scheme.list_separator = byte)
+        self.with_format(byte, |format, byte| format.list_separator = byte)
     }
 
     /// How signatures are written. Default hex.
@@ -115,7 +111,7 @@ impl SchemeBuilder {
     ///
     /// A literal `{` cannot be signed.
     pub fn signs(self, template: &str) -> Self {
-        self.with(Template::parse(template), |scheme, template| scheme.template = template)
+        self.with_format(Template::parse(template), |format, template| format.template = template)
     }
 
     /// Where the signed time is. This turns on a window of 300 s. Given again with a header, it
@@ -191,12 +187,6 @@ impl SchemeBuilder {
         self
     }
 
-    /// The handshake that the receiver answers for this sender.
-    pub fn handshake(mut self, handshake: Handshake) -> Self {
-        self.scheme.handshake = Some(handshake);
-        self
-    }
-
     /// The status that this sender needs for an outcome. A success must stay a 2xx, and a failure
     /// a 4xx or 5xx.
     pub fn status(self, outcome: OutcomeKind, status: StatusCode) -> Self {
@@ -210,8 +200,17 @@ impl SchemeBuilder {
         self
     }
 
-    pub(crate) fn quirk(mut self, quirk: Quirk) -> Self {
-        self.scheme.quirk = Some(quirk);
+    pub(crate) fn dialect(self, dialect: &'static dyn Dialect) -> Self {
+        self.with_format(Ok(dialect), |format, dialect| format.dialect = Some(dialect))
+    }
+
+    pub(crate) fn handshake_rules(mut self, rules: HandshakeRules) -> Self {
+        self.scheme.handshake = rules;
+        self
+    }
+
+    pub(crate) fn other_form(mut self, other_form: OtherForm) -> Self {
+        self.scheme.other_form = Some(other_form);
         self
     }
 
@@ -230,6 +229,18 @@ impl SchemeBuilder {
         }
     }
 
+    /// Applies a setting of the header format.
+    fn with_format<T>(
+        self,
+        parsed: Result<T, String>,
+        set: impl FnOnce(&mut HeaderFormat, T),
+    ) -> Self {
+        self.with(parsed, |scheme, value| match &mut scheme.format {
+            Format::Header(format) => set(format, value),
+        })
+    }
+
+    /// Applies a setting, or keeps its problem for `build` to report.
     fn with<T>(mut self, parsed: Result<T, String>, set: impl FnOnce(&mut Description, T)) -> Self {
         match parsed {
             Ok(value) => set(&mut self.scheme, value),

@@ -1,17 +1,20 @@
-//! What makes a description unusable or unsafe.
+//! Finds what makes a description unusable or unsafe.
 
-use super::{Description, KeyFormat, Location, Part};
+use super::{Description, Format, HeaderFormat, KeyFormat, Location, Part};
 
 const CREDENTIAL_HEADERS: [&str; 5] =
     ["authorization", "proxy-authorization", "cookie", "x-api-key", "x-gitlab-token"];
 
 pub(super) fn first_problem(scheme: &Description) -> Option<String> {
     let mut locations = scheme.timestamp.iter().chain(&scheme.event_id).chain(&scheme.event_type);
-    let problem = locations
-        .find_map(Location::problem)
-        .or_else(|| signature_problem(scheme))
-        .or_else(|| time_problem(scheme))
-        .or_else(|| event_problem(scheme));
+    let problem =
+        locations.find_map(Location::problem).or_else(|| name_problem(scheme)).or_else(|| {
+            match &scheme.format {
+                Format::Header(format) => signature_problem(scheme, format)
+                    .or_else(|| time_problem(scheme, format))
+                    .or_else(|| event_problem(scheme, format)),
+            }
+        });
     problem.map(str::to_owned)
 }
 
@@ -19,28 +22,29 @@ fn first_true<const N: usize>(rules: [(bool, &'static str); N]) -> Option<&'stat
     rules.into_iter().find_map(|(is_broken, problem)| is_broken.then_some(problem))
 }
 
+fn name_problem(scheme: &Description) -> Option<&'static str> {
+    (!is_name(&scheme.name) || !is_name(&scheme.family))
+        .then_some("a name or family must be 1 to 40 lowercase ASCII letters, digits, `_` or `-`")
+}
+
 fn is_name(name: &str) -> bool {
     (1..=40).contains(&name.len())
         && name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'))
 }
 
-fn fits_item(scheme: &Description, prefix: &str) -> bool {
-    prefix.bytes().all(|byte| byte != scheme.list_separator && matches!(byte, b' '..=b'~'))
+fn fits_item(format: &HeaderFormat, prefix: &str) -> bool {
+    prefix.bytes().all(|byte| byte != format.list_separator && matches!(byte, b' '..=b'~'))
 }
 
-fn signature_problem(scheme: &Description) -> Option<&'static str> {
+fn signature_problem(scheme: &Description, format: &HeaderFormat) -> Option<&'static str> {
     first_true([
+        (format.signature_headers.is_empty(), "it has no `signature_header`"),
         (
-            !is_name(&scheme.name) || !is_name(&scheme.family),
-            "a name or family must be 1 to 40 lowercase ASCII letters, digits, `_` or `-`",
-        ),
-        (scheme.signature_headers.is_empty(), "it has no `signature_header`"),
-        (
-            !scheme.template.parts.contains(&Part::Body),
+            !format.template.parts.contains(&Part::Body),
             "it leaves the body unsigned; put `{body}` in `signs`",
         ),
         (
-            !fits_item(scheme, &scheme.signature_prefix),
+            !fits_item(format, &format.signature_prefix),
             "the signature prefix holds the list separator or is not printable ASCII; \
              set another `list_separator`",
         ),
@@ -51,9 +55,9 @@ fn signature_problem(scheme: &Description) -> Option<&'static str> {
     ])
 }
 
-fn time_problem(scheme: &Description) -> Option<&'static str> {
+fn time_problem(scheme: &Description, format: &HeaderFormat) -> Option<&'static str> {
     let places = &scheme.timestamp;
-    let in_template = scheme.template.parts.contains(&Part::Timestamp);
+    let in_template = format.template.parts.contains(&Part::Timestamp);
     let in_body = places.iter().any(|place| place.as_json().is_some());
     let item = places.iter().find_map(Location::as_signature_item);
     first_true([
@@ -72,16 +76,16 @@ fn time_problem(scheme: &Description) -> Option<&'static str> {
         ),
         (
             item.is_some_and(|item| {
-                scheme.signature_prefix.starts_with(item) || !fits_item(scheme, item)
+                format.signature_prefix.starts_with(item) || !fits_item(format, item)
             }),
             "the timestamp's item needs a prefix of its own, such as `t=`",
         ),
     ])
 }
 
-fn event_problem(scheme: &Description) -> Option<&'static str> {
+fn event_problem(scheme: &Description, format: &HeaderFormat) -> Option<&'static str> {
     let mut places = scheme.event_id.iter().chain(&scheme.event_type);
-    let signs_id = scheme.template.signs_id;
+    let signs_id = format.template.signs_id;
     first_true([
         (
             places.any(|place| place.as_signature_item().is_some()),
@@ -92,14 +96,14 @@ fn event_problem(scheme: &Description) -> Option<&'static str> {
             "`{id}` needs an `event_id` in a header",
         ),
         (
-            signs_id && !scheme.template.bounds_id(scheme.time_format),
+            signs_id && !format.template.bounds_id(scheme.time_format),
             "`{id}` must come before `{body}` with a separator after it, or the signed bytes \
              could be cut another way",
         ),
         (
             scheme.kept_headers.iter().any(|name| {
                 CREDENTIAL_HEADERS.contains(&name.as_str())
-                    || scheme.signature_headers.contains(name)
+                    || format.signature_headers.contains(name)
             }),
             "`keep_header` names a credential or a signature, which must not be stored",
         ),

@@ -2,7 +2,7 @@ use std::fmt;
 
 use http::HeaderName;
 
-use crate::json::Pointer;
+use crate::wire::json::Pointer;
 
 /// Where in a request a timestamp, an id or a type is found.
 ///

@@ -21,68 +21,36 @@
 
 mod builder;
 mod check;
+mod description;
+mod dialect;
+mod format;
+mod handshake;
 mod location;
+pub(crate) mod outcome_kind;
 mod template;
-mod vocabulary;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use http::{HeaderName, StatusCode};
-
 pub use builder::SchemeBuilder;
+pub(crate) use description::{Description, OtherForm};
+pub(crate) use dialect::Dialect;
+pub(crate) use format::{Format, HeaderFormat};
+pub(crate) use handshake::{HandshakeReply, HandshakeResult, HandshakeRules, check_challenge};
 pub use location::Location;
+pub(crate) use outcome_kind::OutcomeKind;
 pub(crate) use template::{Part, Template};
-pub use vocabulary::{Algorithm, Encoding, Handshake, KeyFormat, TimeFormat};
 
-use crate::OutcomeKind;
-use crate::json::Pointer;
+pub use crate::crypto::{Algorithm, Encoding, KeyFormat};
+pub use crate::senders::handshake::Handshake;
+pub use crate::wire::TimeFormat;
 
 pub(crate) const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
 
 /// One sender's signature format, and what else a receiver must know of it. Cheap to clone.
 #[derive(Clone)]
 pub struct Scheme(Arc<Description>);
-
-#[derive(Clone, Debug)]
-pub(crate) struct Description {
-    pub(crate) name: String,
-    pub(crate) family: String,
-    pub(crate) algorithm: Algorithm,
-    pub(crate) key_format: KeyFormat,
-    pub(crate) secret_prefix: String,
-    /// Never empty in a built scheme.
-    pub(crate) signature_headers: Vec<HeaderName>,
-    pub(crate) signature_prefix: String,
-    pub(crate) list_separator: u8,
-    pub(crate) encoding: Encoding,
-    pub(crate) template: Template,
-    pub(crate) timestamp: Vec<Location>,
-    pub(crate) time_format: TimeFormat,
-    pub(crate) tolerance: Option<Duration>,
-    pub(crate) event_id: Vec<Location>,
-    pub(crate) event_type: Vec<Location>,
-    pub(crate) batches: Vec<Pointer>,
-    pub(crate) bodies_repeat: bool,
-    pub(crate) copied_headers: Vec<(HeaderName, Pointer)>,
-    pub(crate) kept_headers: Vec<HeaderName>,
-    pub(crate) retention: Duration,
-    pub(crate) body_limit: usize,
-    pub(crate) handshake: Option<Handshake>,
-    pub(crate) statuses: Vec<(OutcomeKind, StatusCode)>,
-    pub(crate) empty_error_bodies: bool,
-    pub(crate) quirk: Option<Quirk>,
-}
-
-/// What a few senders do that is not worth a word in the public description.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Quirk {
-    /// Signs the decoded form fields, or a digest of the body in the URL.
-    Twilio,
-    /// Decodes some escapes in the URL before signing it.
-    HubSpot,
-}
 
 impl Scheme {
     /// Starts a description. `name` is 1 to 40 lowercase ASCII letters, digits, `_` or `-`.
@@ -117,7 +85,7 @@ impl Scheme {
 
     /// Whether the URL is signed, so that a verifier needs a public base URL.
     pub fn signs_url(&self) -> bool {
-        self.0.template.signs_url
+        self.0.format.signs_url()
     }
 
     /// How long a finished event is remembered by default.
@@ -133,14 +101,12 @@ impl Scheme {
     pub(crate) fn description(&self) -> &Description {
         &self.0
     }
-}
 
-impl Description {
-    /// The same sender under a changed description, unchecked.
-    pub(crate) fn varied(&self, change: impl FnOnce(&mut Self)) -> Scheme {
-        let mut description = self.clone();
+    /// A copy with a changed description, which is not checked.
+    pub(crate) fn with_change(&self, change: impl FnOnce(&mut Description)) -> Self {
+        let mut description = Description::clone(&self.0);
         change(&mut description);
-        Scheme(Arc::new(description))
+        Self(Arc::new(description))
     }
 }
 

@@ -1,4 +1,4 @@
-//! The layout of the signed bytes, and the ways in which it could be cut differently.
+//! The layout of the signed bytes, and the check that they can be split into parts in one way only.
 
 use super::TimeFormat;
 
@@ -16,13 +16,14 @@ pub(crate) enum Part {
 pub(crate) struct Template {
     pub(crate) parts: Vec<Part>,
     pub(crate) signs_id: bool,
-    /// The URL or the method: either needs the whole request.
+    /// Whether the URL or the method is signed.
     pub(crate) signs_url: bool,
-    /// With nothing between them, a zero could move from the end of the body into the time.
+    /// Whether the timestamp follows another value with no separator. An attacker could then move a
+    /// zero from the end of that value to the start of the timestamp, and keep the signature.
     pub(crate) time_follows_value: bool,
 }
 
-/// The body alone.
+/// Signs the body alone.
 impl Default for Template {
     fn default() -> Self {
         Self {
@@ -104,8 +105,8 @@ impl Template {
     }
 }
 
-/// From 2001 to 2286. A lengthened id takes in the time that the sender really signed, so other
-/// numbers, such as the groups of a UUID, are harmless.
+/// Whether `number` is a Unix time from 2001 to 2286. An id that an attacker has lengthened must
+/// contain the timestamp that the sender really signed, so other numbers, as in a UUID, are harmless.
 fn could_be_a_time(number: &[u8], format: TimeFormat) -> bool {
     let width = if format == TimeFormat::UnixMillis { 13 } else { 10 };
     number.iter().skip_while(|&&digit| digit == b'0').count() == width

@@ -3,23 +3,95 @@
 //! [The table of senders](crate::manual::senders) gives each one's window, dedup key and secret.
 //! To change a preset, use [`Scheme::to_builder`].
 
-mod body_only;
-mod first;
-mod signed_url;
-mod standard;
-mod timestamped;
+pub(crate) mod handshake;
+mod styles;
+
+// One file for each vendor.
+mod bitbucket;
+mod discord;
+mod dosya;
+mod dropbox;
+mod elido;
+mod forgejo;
+mod gitea;
+mod github;
+mod gitlab;
+mod gocardless;
+mod hubspot;
+mod lemonsqueezy;
+mod line;
+mod linear;
+mod meta;
+mod mux;
+mod paddle;
+mod pagerduty;
+mod razorpay;
+#[cfg(feature = "ecdsa-p256")]
+mod sendgrid;
+mod sentry;
+mod shopify;
+mod slack;
+mod square;
+mod standard_webhooks;
+mod stripe;
+mod svix;
+mod twilio;
+mod twitch;
+mod typeform;
+#[cfg(feature = "hmac-sha1")]
+mod vercel;
+mod woocommerce;
+mod workos;
+mod xero;
+mod zendesk;
+mod zoom;
 
 use std::time::Duration;
 
-pub use body_only::*;
-pub(crate) use first::other_form;
-pub use first::{dosya, elido, elido_v1};
-pub use signed_url::*;
-pub use standard::*;
-pub use timestamped::*;
-
-use crate::Scheme;
-use crate::scheme::{Location, SchemeBuilder, TimeFormat};
+pub use self::bitbucket::bitbucket;
+#[cfg(feature = "ed25519")]
+pub use self::discord::discord;
+pub use self::dosya::dosya;
+pub use self::dropbox::dropbox;
+pub use self::elido::{elido, elido_v1};
+pub use self::forgejo::forgejo;
+pub use self::gitea::gitea;
+pub use self::github::github;
+pub use self::gitlab::gitlab;
+pub use self::gocardless::gocardless;
+pub use self::hubspot::hubspot;
+pub use self::lemonsqueezy::lemonsqueezy;
+pub use self::line::line;
+pub use self::linear::linear;
+pub use self::meta::meta;
+pub use self::mux::mux;
+pub use self::paddle::paddle;
+pub use self::pagerduty::pagerduty;
+pub use self::razorpay::razorpay;
+#[cfg(feature = "ecdsa-p256")]
+pub use self::sendgrid::sendgrid;
+pub use self::sentry::sentry;
+pub use self::shopify::shopify;
+pub use self::slack::slack;
+pub use self::square::square;
+pub use self::standard_webhooks::standard_webhooks;
+#[cfg(feature = "ed25519")]
+pub use self::standard_webhooks::standard_webhooks_v1a;
+pub use self::stripe::stripe;
+pub use self::svix::svix;
+#[cfg(feature = "hmac-sha1")]
+pub use self::twilio::twilio;
+pub use self::twilio::twilio_sha256;
+pub use self::twitch::twitch;
+pub use self::typeform::typeform;
+#[cfg(feature = "hmac-sha1")]
+pub use self::vercel::vercel;
+pub use self::woocommerce::woocommerce;
+pub use self::workos::workos;
+pub use self::xero::xero;
+pub use self::zendesk::zendesk;
+pub use self::zoom::zoom;
+use crate::scheme::{Scheme, SchemeBuilder};
 
 macro_rules! presets {
     ($($(#[$feature:meta])? $name:ident,)*) => {
@@ -58,14 +130,4 @@ const DAY: Duration = Duration::from_secs(24 * 3600);
 
 fn preset(builder: SchemeBuilder) -> Scheme {
     builder.build().expect("presets are constant, and a test builds each")
-}
-
-/// `t=<time>,v1=<hex>` over `<time>.<body>`, with the id at `/id`.
-fn stripe_style(name: &str, header: &str, format: TimeFormat) -> SchemeBuilder {
-    Scheme::builder(name)
-        .signature_header(header)
-        .signature_prefix("v1=")
-        .timestamp(Location::signature_item("t="), format)
-        .signs("{timestamp}.{body}")
-        .event_id(Location::json("/id"))
 }

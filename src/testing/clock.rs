@@ -1,8 +1,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
-use crate::clock::Clock;
-use crate::lock::lock;
+use crate::base::{Clock, lock};
 
 /// A clock that stands still until it is moved. Clones share its time.
 ///

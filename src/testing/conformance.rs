@@ -4,7 +4,8 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::dedup::{CENTURY, Claim, DedupStore, Key, Owner};
+use crate::dedup::{CENTURY, Claim, DedupStore, Owner};
+use crate::delivery::Key;
 
 const LONG: Duration = Duration::from_secs(600);
 const SHORT: Duration = Duration::from_millis(300);

@@ -5,11 +5,11 @@ use bytes::Bytes;
 use http::Request;
 use serde_json::Value;
 
+use crate::base::{ConfigError, ConfigErrorKind};
 use crate::dedup::Owner;
-use crate::json::Pointer;
-use crate::scheme::Location;
-use crate::verify::timestamp;
-use crate::{ConfigError, ConfigErrorKind, Scheme};
+use crate::scheme::{Location, Scheme};
+use crate::wire::json::Pointer;
+use crate::wire::timestamp;
 
 /// An event for a [`TestSender`](super::TestSender) to sign. Each new one is a distinct event; the
 /// same one sent again is a duplicate.

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::Sample;
 use super::sample::fresh_id;
-use crate::Scheme;
+use crate::scheme::Scheme;
 
 /// A typical event for dosya and Elido. For any other sender, a small invented one of type
 /// `sample.event`.

@@ -8,9 +8,12 @@ use http::{Request, Response};
 use tower_service::Service;
 
 use super::{Sample, TestClock};
-use crate::clock::Clock;
+use crate::base::{Clock, ConfigError};
+use crate::crypto::Secret;
+use crate::delivery::Delivery;
+use crate::scheme::Scheme;
 use crate::service::Body;
-use crate::{ConfigError, Delivery, Scheme, Secret, Signer, Verifier};
+use crate::verify::{Signer, Verifier};
 
 /// Valid as text, as hex and as base64, so that it suits every HMAC scheme.
 const SECRET: &str = "7e577e577e577e577e577e577e577e57";

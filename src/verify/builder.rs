@@ -1,9 +1,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::key::Key;
-use super::{Settings, Verifier, url};
-use crate::{ConfigError, ConfigErrorKind, Scheme, Secret};
+use super::{Config, Verifier, base_url};
+use crate::base::{ConfigError, ConfigErrorKind};
+use crate::crypto::Secret;
+use crate::scheme::Scheme;
 
 /// Builds a [`Verifier`] with several secrets or other settings.
 #[derive(Clone, Debug)]
@@ -65,7 +66,7 @@ impl VerifierBuilder {
         if secrets.is_empty() {
             return refuse(ConfigErrorKind::MissingSecret, "has no secret; add one with `secret`");
         }
-        let derive = |secret| Key::derive(scheme.description(), secret);
+        let derive = |secret| scheme.description().key_spec().derive(secret);
         let keys = secrets.iter().map(derive).collect::<Result<_, _>>()?;
         if scheme.signs_url() && public_base_url.is_none() {
             let why = "signs the URL; give the address that it calls with `public_base_url`";
@@ -78,8 +79,12 @@ impl VerifierBuilder {
         if let Some(Err(error)) = handshake_token.as_ref().map(|token| token.check("")) {
             return Err(ConfigError::new(error.kind(), format!("in the handshake token, {error}")));
         }
-        Ok(Verifier(Arc::new(Settings {
-            base_url: public_base_url.as_deref().map(url::base).transpose()?.unwrap_or_default(),
+        Ok(Verifier(Arc::new(Config {
+            base_url: public_base_url
+                .as_deref()
+                .map(base_url::parse)
+                .transpose()?
+                .unwrap_or_default(),
             tolerance: tolerance.or(scheme.tolerance()),
             scheme,
             secrets,

@@ -1,16 +1,12 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use bytes::Bytes;
 use serde::Deserialize;
 
 use super::Verifier;
-use super::evidence::Evidence;
-use super::url::RequestLine;
-use crate::dedup::Key;
-use crate::delivery::{Delivery, Record};
-use crate::scheme::{Description, Location, Part};
-use crate::{JsonError, json};
+use super::format::{self, Authenticated};
+use crate::scheme::{Description, Location};
+use crate::wire::{JsonError, RequestLine, json};
 
 /// A request whose signature and time were checked. Only a [`Verifier`] makes one.
 ///
@@ -18,11 +14,8 @@ use crate::{JsonError, json};
 #[derive(Clone)]
 pub struct Verified<'a> {
     verifier: Verifier,
-    secret_index: usize,
+    authenticated: Authenticated<'a>,
     line: RequestLine<'a>,
-    header_id: &'a [u8],
-    header_type: &'a [u8],
-    timestamp: &'a [u8],
     body: &'a [u8],
 }
 
@@ -30,13 +23,11 @@ impl<'a> Verified<'a> {
     #[inline]
     pub(super) fn new(
         verifier: Verifier,
-        secret_index: usize,
-        evidence: &Evidence<'a>,
+        authenticated: Authenticated<'a>,
         line: RequestLine<'a>,
         body: &'a [u8],
     ) -> Self {
-        let Evidence { id: header_id, event_type: header_type, timestamp, .. } = *evidence;
-        Self { verifier, secret_index, line, header_id, header_type, timestamp, body }
+        Self { verifier, authenticated, line, body }
     }
 
     /// The scheme's name.
@@ -48,12 +39,13 @@ impl<'a> Verified<'a> {
     ///
     /// A signed id is preferred. Some senders, such as GitHub, have only an unsigned one.
     pub fn event_id(&self) -> Option<Cow<'a, str>> {
-        self.signed_id().or_else(|| header_text(self.header_id))
+        self.signed_id().or_else(|| self.header_id_text())
     }
 
     /// The event's type, from the body where the sender puts it there, else from an unsigned header.
     pub fn event_type(&self) -> Option<Cow<'a, str>> {
-        self.in_body(&self.scheme().event_type).or_else(|| header_text(self.header_type))
+        self.in_body(&self.scheme().event_type)
+            .or_else(|| header_text(self.authenticated.header_type))
     }
 
     /// The body, exactly as it arrived.
@@ -72,57 +64,35 @@ impl<'a> Verified<'a> {
     /// The URL's query, if the scheme signs it. Twilio's GET requests carry their fields there.
     pub fn signed_query(&self) -> Option<&'a str> {
         let (_, query) = self.line.target.split_once('?')?;
-        self.scheme().template.parts.contains(&Part::Url).then_some(query)
+        self.scheme().format.signs_query().then_some(query)
     }
 
     /// Which secret matched, counted from 0 in the order given. It shows when an old one can go.
     pub fn secret_index(&self) -> usize {
-        self.secret_index
+        self.authenticated.key_index
     }
 
-    /// Copies this into a [`Delivery`] whose dedup key is in `scope`, which may be empty.
-    pub fn to_delivery(&self, scope: &str) -> Delivery {
-        self.to_record(scope, Bytes::copy_from_slice(self.body)).into()
+    pub(crate) fn verifier(&self) -> &Verifier {
+        &self.verifier
     }
 
-    /// `body` is [`body`](Self::body), owned.
-    pub(crate) fn to_record(&self, scope: &str, body: Bytes) -> Record {
-        let signed_id = self.signed_id();
-        Record {
-            key: self.key(scope, signed_id.as_deref()),
-            sender: self.scheme().name.clone(),
-            family: self.scheme().family.clone(),
-            scope: scope.to_owned(),
-            tenant: None,
-            event_id: signed_id.or_else(|| header_text(self.header_id)).map(Cow::into_owned),
-            event_type: self.event_type().map(Cow::into_owned),
-            signed_query: self.signed_query().map(str::to_owned),
-            headers: Vec::new(),
-            secret_index: self.secret_index,
-            retention: self.verifier.0.retention(None),
-            body,
-        }
+    /// The id from a header, signed or not. Empty if there is none.
+    pub(crate) fn header_id(&self) -> &'a [u8] {
+        self.authenticated.header_id
     }
 
-    fn key(&self, scope: &str, signed_id: Option<&str>) -> Option<Key> {
+    pub(crate) fn header_id_text(&self) -> Option<Cow<'a, str>> {
+        header_text(self.header_id())
+    }
+
+    /// The SHA-256 of the signed bytes.
+    pub(crate) fn signed_digest(&self) -> [u8; 32] {
+        format::signed_digest(&self.verifier.0, &self.authenticated, self.line, self.body)
+    }
+
+    pub(crate) fn signed_id(&self) -> Option<Cow<'a, str>> {
         let scheme = self.scheme();
-        let signs_header = scheme.template.signs_id;
-        match (signed_id, self.header_id) {
-            // The header's own bytes, since two ids that are not UTF-8 can read as the same text.
-            (_, id @ [_, ..]) if signs_header => Some(Key::of_id(&scheme.family, scope, id)),
-            (Some(id), _) => Some(Key::of_id(&scheme.family, scope, id.as_bytes())),
-            (None, id @ [_, ..]) => Some(Key::of_unsigned_id(&scheme.family, scope, id, self.body)),
-            (None, []) if scheme.bodies_repeat => None,
-            (None, []) => {
-                let message = self.verifier.0.message(b"", self.timestamp, self.line, self.body);
-                Some(Key::of_digest(&scheme.family, scope, message.digest()))
-            }
-        }
-    }
-
-    fn signed_id(&self) -> Option<Cow<'a, str>> {
-        let scheme = self.scheme();
-        let in_header = header_text(self.header_id).filter(|_| scheme.template.signs_id);
+        let in_header = self.header_id_text().filter(|_| scheme.format.signs_id_header());
         in_header.or_else(|| self.in_body(&scheme.event_id))
     }
 

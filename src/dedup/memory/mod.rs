@@ -9,8 +9,7 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 use shard::{Digest, Shard};
 
 use super::{Claim, DedupStore, Key, Owner, StoreError, millis};
-use crate::clock::Clock;
-use crate::lock::lock;
+use crate::base::{Clock, lock};
 
 const DEFAULT_CAPACITY: usize = 1_000_000;
 /// Small enough that rebuilding one shard is no stall.

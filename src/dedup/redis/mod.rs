@@ -9,7 +9,7 @@ use redis::aio::{ConnectionManager, ConnectionManagerConfig};
 use redis::{Client, ErrorKind, RedisError, RedisResult, Script, ServerErrorKind};
 
 use super::{Claim, DedupStore, Key, KeyStatus, Owner, StoreError, StoreErrorKind, millis};
-use crate::lock::lock;
+use crate::base::lock;
 
 /// Shorter than the receiver's deadline, so that a silent connection is noticed and replaced.
 const RESPONSE_TIMEOUT: Duration = Duration::from_millis(1800);

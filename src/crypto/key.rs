@@ -1,0 +1,139 @@
+//! A key that is ready for use, and the check of a signature under it.
+
+use std::marker::PhantomData;
+
+use hmac::{Hmac, KeyInit};
+
+use super::mac::Mac;
+use super::{Algorithm, MacKey, SignedBytes};
+
+/// A shared secret or a public key, for one algorithm.
+#[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "a verifier has few keys, and MACs are the hot path")]
+pub(crate) enum VerifyingKey {
+    Mac(MacKey),
+    #[cfg(feature = "ed25519")]
+    Ed25519(ed25519_dalek::VerifyingKey),
+    #[cfg(feature = "ecdsa-p256")]
+    P256(p256::ecdsa::VerifyingKey),
+}
+
+/// Checks any number of signatures of one message under one key.
+pub(crate) enum SignatureCheck<'key> {
+    /// The expected MAC. The marker is for builds in which no other arm borrows a key.
+    Mac(Mac, PhantomData<&'key ()>),
+    /// The key and the whole message.
+    #[cfg(feature = "ed25519")]
+    Ed25519(&'key ed25519_dalek::VerifyingKey, Vec<u8>),
+    /// The key and the message's SHA-256.
+    #[cfg(feature = "ecdsa-p256")]
+    P256(&'key p256::ecdsa::VerifyingKey, [u8; 32]),
+}
+
+impl VerifyingKey {
+    /// `None` if `key` is not a valid key for `algorithm`.
+    pub(super) fn from_bytes(algorithm: Algorithm, key: &[u8]) -> Option<Self> {
+        Some(match algorithm {
+            Algorithm::HmacSha256 => Self::Mac(MacKey::Sha256(Hmac::new_from_slice(key).ok()?)),
+            Algorithm::HmacSha512 => Self::Mac(MacKey::Sha512(Hmac::new_from_slice(key).ok()?)),
+            #[cfg(feature = "hmac-sha1")]
+            Algorithm::HmacSha1 => Self::Mac(MacKey::Sha1(Hmac::new_from_slice(key).ok()?)),
+            #[cfg(feature = "ed25519")]
+            Algorithm::Ed25519 => {
+                let key = ed25519_dalek::VerifyingKey::try_from(key).ok();
+                Self::Ed25519(key.filter(|key| !key.is_weak())?)
+            }
+            #[cfg(feature = "ecdsa-p256")]
+            Algorithm::EcdsaP256 => {
+                Self::P256(p256::pkcs8::DecodePublicKey::from_public_key_der(key).ok()?)
+            }
+        })
+    }
+
+    pub(crate) fn as_mac(&self) -> Option<&MacKey> {
+        match self {
+            Self::Mac(key) => Some(key),
+            #[cfg(feature = "ed25519")]
+            Self::Ed25519(_) => None,
+            #[cfg(feature = "ecdsa-p256")]
+            Self::P256(_) => None,
+        }
+    }
+
+    /// Reads `message` once, however many signatures are then checked against it.
+    #[inline]
+    pub(crate) fn check_for(&self, message: &(impl SignedBytes + ?Sized)) -> SignatureCheck<'_> {
+        match self {
+            Self::Mac(key) => SignatureCheck::Mac(key.sign(message), PhantomData),
+            #[cfg(feature = "ed25519")]
+            Self::Ed25519(key) => {
+                let mut bytes = Vec::new();
+                message.feed(|piece| bytes.extend_from_slice(piece));
+                SignatureCheck::Ed25519(key, bytes)
+            }
+            #[cfg(feature = "ecdsa-p256")]
+            Self::P256(key) => SignatureCheck::P256(key, super::sha256(message)),
+        }
+    }
+}
+
+impl SignatureCheck<'_> {
+    /// Whether `signature` is the key's signature of the message. It may have any length.
+    #[inline]
+    pub(crate) fn accepts(&self, signature: &[u8]) -> bool {
+        match self {
+            Self::Mac(expected, _) => expected.matches(signature),
+            #[cfg(feature = "ed25519")]
+            Self::Ed25519(key, message) => ed25519_dalek::Signature::from_slice(signature)
+                .is_ok_and(|signature| key.verify_strict(message, &signature).is_ok()),
+            #[cfg(feature = "ecdsa-p256")]
+            Self::P256(key, digest) => {
+                use p256::ecdsa::signature::hazmat::PrehashVerifier;
+                p256::ecdsa::Signature::from_der(signature)
+                    .is_ok_and(|signature| key.verify_prehash(digest, &signature).is_ok())
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The fields of a body, joined as a sender that signs inside the body would join them.
+    struct Fields<'a>(&'a [&'a str]);
+
+    impl SignedBytes for Fields<'_> {
+        fn feed(&self, mut sink: impl FnMut(&[u8])) {
+            self.0.iter().for_each(|field| sink(field.as_bytes()));
+        }
+    }
+
+    fn assert_checks(algorithm: Algorithm, key: &[u8], signature: &[u8]) {
+        let key = VerifyingKey::from_bytes(algorithm, key).unwrap();
+        let whole = key.check_for(b"head.claims".as_slice());
+        assert!(whole.accepts(signature));
+        assert!(key.check_for(&Fields(&["head", ".", "", "claims"])).accepts(signature));
+        assert!(!key.check_for(&Fields(&["head", "claims"])).accepts(signature));
+        for len in [0, 1, signature.len() - 1, signature.len() + 1, 512] {
+            let other: Vec<u8> = signature.iter().copied().cycle().take(len).collect();
+            assert!(!whole.accepts(&other), "{len}");
+        }
+    }
+
+    #[test]
+    fn a_mac_is_checked_on_a_slice_or_on_pieces_and_at_its_own_length_only() {
+        use hmac::Mac;
+        let mac = Hmac::<sha2::Sha256>::new_from_slice(b"key").unwrap().chain_update("head.claims");
+        assert_checks(Algorithm::HmacSha256, b"key", &mac.finalize().into_bytes());
+    }
+
+    #[cfg(feature = "ed25519")]
+    #[test]
+    fn a_public_key_signature_is_checked_in_the_same_way() {
+        use ed25519_dalek::{Signer, SigningKey};
+        let key = SigningKey::from_bytes(&[7; 32]);
+        let signature = key.sign(b"head.claims").to_bytes();
+        assert_checks(Algorithm::Ed25519, key.verifying_key().as_bytes(), &signature);
+    }
+}

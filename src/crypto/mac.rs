@@ -1,0 +1,89 @@
+//! Computes HMACs, and compares them in constant time.
+
+use hmac::Hmac;
+use sha2::{Sha256, Sha512};
+use subtle::{Choice, ConstantTimeEq};
+
+use super::{Encoding, SignedBytes};
+
+/// The length of HMAC-SHA512.
+const MAX_BYTES: usize = 64;
+
+/// An HMAC that has already absorbed its key, so that each use only clones the state.
+#[derive(Clone)]
+pub(crate) enum MacKey {
+    Sha256(Hmac<Sha256>),
+    Sha512(Hmac<Sha512>),
+    #[cfg(feature = "hmac-sha1")]
+    Sha1(Hmac<sha1::Sha1>),
+}
+
+/// A computed HMAC.
+pub(crate) struct Mac {
+    bytes: [u8; MAX_BYTES],
+    len: usize,
+}
+
+impl MacKey {
+    #[inline]
+    pub(crate) fn sign(&self, message: &(impl SignedBytes + ?Sized)) -> Mac {
+        #[inline]
+        fn sign_with(mut state: impl hmac::Mac, message: &(impl SignedBytes + ?Sized)) -> Mac {
+            message.feed(|piece| state.update(piece));
+            Mac::new(&state.finalize().into_bytes())
+        }
+        match self {
+            Self::Sha256(state) => sign_with(state.clone(), message),
+            Self::Sha512(state) => sign_with(state.clone(), message),
+            #[cfg(feature = "hmac-sha1")]
+            Self::Sha1(state) => sign_with(state.clone(), message),
+        }
+    }
+}
+
+impl Mac {
+    #[inline]
+    fn new(output: &[u8]) -> Self {
+        let mut bytes = [0; MAX_BYTES];
+        bytes[..output.len()].copy_from_slice(output);
+        Self { bytes, len: output.len() }
+    }
+
+    pub(crate) fn encode(&self, encoding: Encoding) -> String {
+        encoding.encode(&self.bytes[..self.len])
+    }
+
+    /// Takes the same time whichever bytes differ. The length is public.
+    #[inline]
+    pub(super) fn matches(&self, signature: &[u8]) -> bool {
+        if signature.len() != self.len {
+            return false;
+        }
+        // `subtle` is several times faster on words than on bytes.
+        let (our_words, our_rest) = self.bytes[..self.len].as_chunks();
+        let (their_words, their_rest) = signature.as_chunks();
+        let compare = |is_equal: Choice, (ours, theirs): (&[u8; 8], &[u8; 8])| {
+            is_equal & u64::from_ne_bytes(*ours).ct_eq(&u64::from_ne_bytes(*theirs))
+        };
+        our_words.iter().zip(their_words).fold(our_rest.ct_eq(their_rest), compare).into()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tags_differing_in_any_byte_or_in_length_do_not_match() {
+        for len in [20, 32, 64] {
+            let mac = vec![7; len];
+            assert!(Mac::new(&mac).matches(&mac));
+            assert!(!Mac::new(&mac).matches(&[&mac[..], &[0]].concat()));
+            for at in 0..len {
+                let mut other = mac.clone();
+                other[at] ^= 1;
+                assert!(!Mac::new(&mac).matches(&other));
+            }
+        }
+    }
+}

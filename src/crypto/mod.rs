@@ -1,0 +1,24 @@
+//! Secrets, keys and algorithms. No other module calls a cryptography crate.
+//!
+//! A signature format and an algorithm meet at one seam. The format says which bytes are signed,
+//! as [`SignedBytes`], and gives each signature as a slice. [`VerifyingKey::check_for`] does the
+//! rest. Neither side knows where in the request the other's input came from, or how long it is.
+
+mod algorithm;
+mod digest;
+mod key;
+mod key_format;
+mod mac;
+mod secret;
+mod secret_source;
+mod signature;
+
+pub use algorithm::Algorithm;
+pub(crate) use digest::{SignedBytes, sha256, sha256_hex};
+pub(crate) use key::VerifyingKey;
+pub use key_format::KeyFormat;
+pub(crate) use key_format::KeySpec;
+pub(crate) use mac::MacKey;
+pub use secret::Secret;
+pub use signature::Encoding;
+pub(crate) use signature::Signature;

@@ -1,0 +1,144 @@
+//! Decodes a signature from the text that a request carries.
+
+use std::ops::RangeInclusive;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+/// Enough for every HMAC, for Ed25519, and for ECDSA on P-256 in DER.
+const INLINE_BYTES: usize = 72;
+
+/// How a signature is written in its header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Encoding {
+    /// Hex digits, in either case.
+    Hex,
+    /// Base64 in the standard alphabet, padded.
+    Base64,
+}
+
+impl Encoding {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Hex => "hex",
+            Self::Base64 => "base64",
+        }
+    }
+
+    pub(super) fn encode(self, bytes: &[u8]) -> String {
+        match self {
+            Self::Hex => hex::encode(bytes),
+            Self::Base64 => BASE64_STANDARD.encode(bytes),
+        }
+    }
+
+    /// Returns how many bytes were written. `None` if `text` is malformed or does not fit `out`.
+    #[inline]
+    fn decode_into(self, text: &[u8], out: &mut [u8]) -> Option<usize> {
+        match self {
+            Self::Hex => decode_hex(text, out),
+            Self::Base64 => BASE64_STANDARD.decode_slice(text, out).ok(),
+        }
+    }
+}
+
+/// A decoded signature. It allocates only for an algorithm whose signatures are long.
+pub(crate) enum Signature {
+    Inline { bytes: [u8; INLINE_BYTES], len: usize },
+    Heap(Vec<u8>),
+}
+
+impl Signature {
+    /// `None` if `text` is malformed, or the signature's length is not among `lengths`.
+    #[inline]
+    pub(crate) fn decode(
+        text: &[u8],
+        encoding: Encoding,
+        lengths: RangeInclusive<usize>,
+    ) -> Option<Self> {
+        if *lengths.end() > INLINE_BYTES {
+            return Self::decode_long(text, encoding, lengths);
+        }
+        let mut bytes = [0; INLINE_BYTES];
+        let len = encoding.decode_into(text, &mut bytes).filter(|len| lengths.contains(len))?;
+        Some(Self::Inline { bytes, len })
+    }
+
+    #[cold]
+    fn decode_long(
+        text: &[u8],
+        encoding: Encoding,
+        lengths: RangeInclusive<usize>,
+    ) -> Option<Self> {
+        let mut bytes = vec![0; *lengths.end()];
+        let len = encoding.decode_into(text, &mut bytes).filter(|len| lengths.contains(len))?;
+        bytes.truncate(len);
+        Some(Self::Heap(bytes))
+    }
+
+    #[inline]
+    pub(crate) fn as_bytes(&self) -> &[u8] {
+        match self {
+            Self::Inline { bytes, len } => &bytes[..*len],
+            Self::Heap(bytes) => bytes,
+        }
+    }
+}
+
+/// The `hex` crate branches on each digit, and the processor mispredicts those branches because
+/// every signature is different. This version has no such branch.
+#[inline]
+fn decode_hex(text: &[u8], out: &mut [u8]) -> Option<usize> {
+    let (pairs, []) = text.as_chunks::<2>() else { return None };
+    let out = out.get_mut(..pairs.len())?;
+    // Both digits of a pair in one word, which the compiler turns into vector instructions.
+    for (byte, pair) in out.iter_mut().zip(pairs) {
+        let digits = u16::from_le_bytes(*pair);
+        let nibbles = (digits & 0x0f0f) + 9 * ((digits >> 6) & 0x0101);
+        *byte = ((nibbles << 4) | (nibbles >> 8)) as u8;
+    }
+    let strays = text.iter().fold(0, |strays, digit| strays | u8::from(!digit.is_ascii_hexdigit()));
+    (strays == 0).then_some(pairs.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn decoded(text: &[u8]) -> Option<Vec<u8>> {
+        let signature = Signature::decode(text, Encoding::Hex, 0..=INLINE_BYTES);
+        signature.map(|signature| signature.as_bytes().to_vec())
+    }
+
+    #[test]
+    fn every_pair_of_bytes_decodes_as_the_hex_crate_has_it() {
+        for pair in (0..=u16::MAX).map(u16::to_be_bytes) {
+            assert_eq!(decoded(&pair), hex::decode(pair).ok(), "{pair:?}");
+        }
+    }
+
+    #[test]
+    fn every_length_decodes_as_the_hex_crate_has_it_up_to_the_limit() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for len in 0..=2 * INLINE_BYTES + 4 {
+            let text: Vec<u8> =
+                (0..len).map(|_| b"0123456789abcdefABCDEF"[rng.usize(..22)]).collect();
+            let expected = hex::decode(&text).ok().filter(|bytes| bytes.len() <= INLINE_BYTES);
+            assert_eq!(decoded(&text), expected);
+        }
+    }
+
+    #[test]
+    fn a_signature_as_long_as_rsa_makes_decodes_within_its_lengths() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        for encoding in [Encoding::Hex, Encoding::Base64] {
+            for len in [255, 256, 384, 511, 512, 513] {
+                let bytes: Vec<u8> = (0..len).map(|_| rng.u8(..)).collect();
+                let text = encoding.encode(&bytes);
+                let signature = Signature::decode(text.as_bytes(), encoding, 256..=512);
+                let expected = (256..=512).contains(&len).then_some(&bytes[..]);
+                assert_eq!(signature.as_ref().map(Signature::as_bytes), expected, "{len}");
+            }
+        }
+    }
+}

@@ -1,0 +1,51 @@
+use std::time::Duration;
+
+use http::{HeaderName, StatusCode};
+
+use super::{Format, HandshakeRules, Location, OutcomeKind};
+use crate::crypto::{Algorithm, Encoding, KeyFormat, KeySpec};
+use crate::wire::TimeFormat;
+use crate::wire::json::Pointer;
+
+/// The data behind a [`Scheme`](super::Scheme). The builder's methods describe the fields.
+#[derive(Clone, Debug)]
+pub(crate) struct Description {
+    pub(crate) name: String,
+    /// The name in dedup keys.
+    pub(crate) family: String,
+    pub(crate) format: Format,
+    pub(crate) algorithm: Algorithm,
+    pub(crate) encoding: Encoding,
+    pub(crate) key_format: KeyFormat,
+    pub(crate) secret_prefix: String,
+    pub(crate) timestamp: Vec<Location>,
+    pub(crate) time_format: TimeFormat,
+    pub(crate) tolerance: Option<Duration>,
+    pub(crate) event_id: Vec<Location>,
+    pub(crate) event_type: Vec<Location>,
+    pub(crate) batches: Vec<Pointer>,
+    pub(crate) bodies_repeat: bool,
+    pub(crate) copied_headers: Vec<(HeaderName, Pointer)>,
+    pub(crate) kept_headers: Vec<HeaderName>,
+    pub(crate) retention: Duration,
+    pub(crate) body_limit: usize,
+    pub(crate) handshake: HandshakeRules,
+    pub(crate) statuses: Vec<(OutcomeKind, StatusCode)>,
+    pub(crate) empty_error_bodies: bool,
+    pub(crate) other_form: Option<OtherForm>,
+}
+
+/// Another preset for the same sender. An error names it when a request has its headers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OtherForm {
+    pub(crate) preset: &'static str,
+    /// Lowercase header names, each with the start of the value that gives the other form away.
+    pub(crate) headers: &'static [(&'static str, &'static str)],
+}
+
+impl Description {
+    pub(crate) fn key_spec(&self) -> KeySpec<'_> {
+        let (algorithm, format) = (self.algorithm, self.key_format);
+        KeySpec { sender: &self.name, algorithm, format, prefix: &self.secret_prefix }
+    }
+}

@@ -1,0 +1,47 @@
+//! Lets a preset change the signed bytes in ways that a template cannot describe.
+
+use std::borrow::Cow;
+use std::fmt::Debug;
+use std::panic::RefUnwindSafe;
+
+use http::request::Parts;
+
+use crate::base::ConfigError;
+use crate::wire::RequestLine;
+
+/// One vendor's own rules for the signed bytes. Each default leaves the template as it is.
+pub(crate) trait Dialect: Debug + Sync + RefUnwindSafe {
+    /// Passes a piece of the URL to `sink`, spelt as the sender signs it.
+    fn feed_url(&self, url: &str, sink: &mut dyn FnMut(&[u8])) {
+        sink(url.as_bytes());
+    }
+
+    /// A second spelling of the public base URL, which the sender sometimes signs instead.
+    fn other_base_url(&self, _base_url: &str) -> Option<String> {
+        None
+    }
+
+    /// The bytes that stand for `{body}`. `None` if the signature would not cover all of `body`.
+    fn signed_body<'a>(
+        &self,
+        _line: RequestLine<'_>,
+        _content_type: Option<&[u8]>,
+        body: &'a [u8],
+    ) -> Option<Cow<'a, [u8]>> {
+        Some(body.into())
+    }
+
+    /// The content type that a signer gives to `body`, if that is not JSON's.
+    fn content_type(&self, _body: &[u8]) -> Option<&'static str> {
+        None
+    }
+
+    /// Changes a request as the sender does before signing, and returns the bytes for `{body}`.
+    fn prepare_to_sign<'a>(
+        &self,
+        _head: &mut Parts,
+        body: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>, ConfigError> {
+        Ok(body.into())
+    }
+}

@@ -1,0 +1,14 @@
+use super::preset;
+use super::styles::hex_header;
+use crate::scheme::{Location, Scheme};
+
+/// Bitbucket Cloud and Data Center.
+pub fn bitbucket() -> Scheme {
+    preset(
+        hex_header("bitbucket", "X-Hub-Signature")
+            .signature_prefix("sha256=")
+            .event_id(Location::header("X-Request-UUID"))
+            .event_id(Location::header("X-Request-Id"))
+            .event_type(Location::header("X-Event-Key")),
+    )
+}

@@ -1,0 +1,46 @@
+use http::StatusCode;
+
+use crate::crypto::VerifyingKey;
+use crate::scheme::{HandshakeReply, HandshakeResult, HandshakeRules};
+use crate::wire::json;
+
+/// Discord interactions and webhook events, with the application's public key. Feature `ed25519`.
+///
+/// It names no window, so the default of 15 minutes covers its retries. An empty success is a 204.
+#[cfg(feature = "ed25519")]
+pub fn discord() -> crate::scheme::Scheme {
+    use super::{SECOND, preset};
+    use crate::scheme::{
+        Algorithm, Handshake, KeyFormat, Location, OutcomeKind, Scheme, TimeFormat,
+    };
+
+    preset(
+        Scheme::builder("discord")
+            .algorithm(Algorithm::Ed25519)
+            .key_format(KeyFormat::Hex)
+            .signature_header("X-Signature-Ed25519")
+            .timestamp(Location::header("X-Signature-Timestamp"), TimeFormat::UnixSeconds)
+            .tolerance(900 * SECOND)
+            .signs("{timestamp}{body}")
+            .event_id(Location::json("/id"))
+            .event_type(Location::json("/event/type"))
+            .event_type(Location::json("/type"))
+            .status(OutcomeKind::Handled, StatusCode::NO_CONTENT)
+            .handshake(Handshake::Discord),
+    )
+}
+
+pub(super) const HANDSHAKE: HandshakeRules =
+    HandshakeRules { answer_signed: Some(answer_ping), ..HandshakeRules::NONE };
+
+fn answer_ping(body: &[u8], _: &VerifyingKey) -> Option<HandshakeResult> {
+    // A webhook event has the same `type` as the ping of an interaction.
+    if json::seek(body, &["event"]).is_some() {
+        return None;
+    }
+    match &*json::text(body, &["type"])? {
+        "0" => Some(Ok(HandshakeReply::json(StatusCode::NO_CONTENT, ""))),
+        "1" => Some(Ok(HandshakeReply::json(StatusCode::OK, r#"{"type":1}"#))),
+        _ => None,
+    }
+}

@@ -1,0 +1,15 @@
+use super::preset;
+use super::styles::stripe_style;
+use crate::scheme::{Location, Scheme, TimeFormat};
+
+/// dosya. Give the whole secret, with `whsec_`. See [the guide](crate::manual::dosya).
+pub fn dosya() -> Scheme {
+    preset(
+        stripe_style("dosya", "X-Dosya-Signature", TimeFormat::UnixSeconds)
+            .secret_prefix("whsec_")
+            .event_type(Location::json("/type"))
+            .copied_header("X-Dosya-Event-Id", Location::json("/id"))
+            .copied_header("X-Dosya-Event-Type", Location::json("/type"))
+            .keep_header("X-Dosya-Delivery-Id"),
+    )
+}

@@ -1,0 +1,37 @@
+use super::preset;
+use crate::scheme::{Dialect, Encoding, Location, Scheme, TimeFormat};
+
+/// HubSpot's v3 signature. It needs the [public base URL](crate::VerifierBuilder::public_base_url).
+pub fn hubspot() -> Scheme {
+    preset(
+        Scheme::builder("hubspot")
+            .signature_header("X-HubSpot-Signature-v3")
+            .encoding(Encoding::Base64)
+            .timestamp(Location::header("X-HubSpot-Request-Timestamp"), TimeFormat::UnixMillis)
+            .signs("{method}{url}{body}{timestamp}")
+            .dialect(&HubSpot),
+    )
+}
+
+#[derive(Debug)]
+struct HubSpot;
+
+impl Dialect for HubSpot {
+    /// HubSpot decodes the uppercase escapes of some characters before it signs the URL.
+    fn feed_url(&self, url: &str, sink: &mut dyn FnMut(&[u8])) {
+        const DECODED: &[u8] = b":/?@!$'()*,;";
+        let mut pieces = url.as_bytes().split(|&byte| byte == b'%');
+        sink(pieces.next().unwrap_or_default());
+        for piece in pieces {
+            let mut byte = [0];
+            let is_decoded = piece.get(..2).is_some_and(|digits| {
+                !digits.iter().any(u8::is_ascii_lowercase)
+                    && hex::decode_to_slice(digits, &mut byte).is_ok()
+                    && DECODED.contains(&byte[0])
+            });
+            let (mark, rest) = if is_decoded { (&byte, &piece[2..]) } else { (b"%", piece) };
+            sink(mark);
+            sink(rest);
+        }
+    }
+}

@@ -1,0 +1,12 @@
+use super::preset;
+use super::styles::hex_header;
+use crate::scheme::{Location, Scheme};
+
+/// Lemon Squeezy.
+pub fn lemonsqueezy() -> Scheme {
+    preset(
+        hex_header("lemonsqueezy", "X-Signature")
+            .event_type(Location::json("/meta/event_name"))
+            .copied_header("X-Event-Name", Location::json("/meta/event_name")),
+    )
+}

@@ -1,0 +1,33 @@
+use super::styles::hex_header;
+use super::{DAY, preset};
+use crate::crypto::Secret;
+use crate::scheme::{Handshake, HandshakeReply, HandshakeResult, HandshakeRules, Location, Scheme};
+use crate::wire::form;
+
+/// Facebook, Instagram and WhatsApp, with the app secret.
+///
+/// Its handshake needs the [token](crate::VerifierBuilder::handshake_token) that you chose.
+pub fn meta() -> Scheme {
+    preset(
+        hex_header("meta", "X-Hub-Signature-256")
+            .signature_prefix("sha256=")
+            .event_type(Location::json("/object"))
+            .batch_at("/entry")
+            .retention(8 * DAY)
+            .handshake(Handshake::Meta),
+    )
+}
+
+pub(super) const HANDSHAKE: HandshakeRules =
+    HandshakeRules { answer_get: Some(answer_subscription), ..HandshakeRules::NONE };
+
+fn answer_subscription(target: &str, token: Option<&Secret>) -> Option<HandshakeResult> {
+    let parameter = |name| form::query_values(target, name).next().unwrap_or_default();
+    (parameter("hub.mode") == b"subscribe").then(|| match token {
+        Some(token) if token.matches(&parameter("hub.verify_token")) => {
+            HandshakeReply::echo(&parameter("hub.challenge"))
+        }
+        Some(_) => Err("`hub.verify_token` is not the verifier's `handshake_token`"),
+        None => Err("the verifier has no `handshake_token`; set the one given to Meta"),
+    })
+}

@@ -1,0 +1,11 @@
+use super::preset;
+use super::styles::stripe_style;
+use crate::scheme::{Location, Scheme, TimeFormat};
+
+/// Mux.
+pub fn mux() -> Scheme {
+    preset(
+        stripe_style("mux", "Mux-Signature", TimeFormat::UnixSeconds)
+            .event_type(Location::json("/type")),
+    )
+}

@@ -1,0 +1,14 @@
+use super::preset;
+use crate::scheme::{Encoding, Location, Scheme};
+
+/// Square. It needs the [public base URL](crate::VerifierBuilder::public_base_url).
+pub fn square() -> Scheme {
+    preset(
+        Scheme::builder("square")
+            .signature_header("x-square-hmacsha256-signature")
+            .encoding(Encoding::Base64)
+            .signs("{url}{body}")
+            .event_id(Location::json("/event_id"))
+            .event_type(Location::json("/type")),
+    )
+}

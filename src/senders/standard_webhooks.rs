@@ -1,0 +1,23 @@
+use super::preset;
+use super::styles::standard_style;
+use crate::scheme::{Location, Scheme};
+
+/// Standard Webhooks with a shared secret (`whsec_…`), as OpenAI and others send.
+///
+/// Many services use this one preset, so give each a [scope](crate::dedup#scopes).
+pub fn standard_webhooks() -> Scheme {
+    preset(standard_style("standard_webhooks", &["webhook"]).event_type(Location::json("/type")))
+}
+
+/// Standard Webhooks with an Ed25519 public key (`whpk_…`). Feature `ed25519`.
+#[cfg(feature = "ed25519")]
+pub fn standard_webhooks_v1a() -> Scheme {
+    preset(
+        standard_style("standard_webhooks_v1a", &["webhook"])
+            .family("standard_webhooks")
+            .algorithm(crate::scheme::Algorithm::Ed25519)
+            .signature_prefix("v1a,")
+            .secret_prefix("whpk_")
+            .event_type(Location::json("/type")),
+    )
+}

@@ -1,0 +1,126 @@
+use std::borrow::Cow;
+
+use http::header::CONTENT_TYPE;
+use http::request::Parts;
+use http::{HeaderValue, Uri};
+
+use super::preset;
+use crate::base::{ConfigError, ConfigErrorKind};
+use crate::crypto::sha256_hex;
+use crate::scheme::{Dialect, Encoding, Scheme, SchemeBuilder};
+use crate::wire::{RequestLine, form, json, origin};
+
+/// Twilio with the auth token: forms of at most 1,000 fields, JSON and GET. Feature `hmac-sha1`.
+///
+/// It needs the [public base URL](crate::VerifierBuilder::public_base_url). Every request runs.
+#[cfg(feature = "hmac-sha1")]
+pub fn twilio() -> Scheme {
+    preset(twilio_style("twilio").algorithm(crate::scheme::Algorithm::HmacSha1))
+}
+
+/// Twilio with a shared key and HMAC-SHA256.
+///
+/// It needs the [public base URL](crate::VerifierBuilder::public_base_url). Every request runs.
+pub fn twilio_sha256() -> Scheme {
+    preset(twilio_style("twilio_sha256"))
+}
+
+fn twilio_style(name: &str) -> SchemeBuilder {
+    Scheme::builder(name)
+        .family("twilio")
+        .signature_header("X-Twilio-Signature")
+        .encoding(Encoding::Base64)
+        .signs("{url}{body}")
+        .bodies_repeat()
+        .keep_header("Content-Type")
+        .dialect(&Twilio)
+}
+
+/// Twilio signs the URL and the sorted fields of a form. For any other body it signs the URL alone,
+/// with the body's digest in the query.
+#[derive(Debug)]
+struct Twilio;
+
+const BODY_DIGEST: &str = "bodySHA256";
+const FORM_TYPE: &str = "application/x-www-form-urlencoded";
+const MAX_FIELDS: usize = 1000;
+
+impl Dialect for Twilio {
+    /// Twilio is not consistent about the port. This drops the port if `base_url` has one, and
+    /// otherwise adds the default port.
+    fn other_base_url(&self, base_url: &str) -> Option<String> {
+        let uri: Uri = base_url.parse().ok()?;
+        let (scheme, authority) = (uri.scheme_str()?, uri.authority()?.as_str());
+        let path = uri.path().trim_end_matches('/');
+        Some(match uri.port() {
+            Some(_) => format!("{scheme}://{}{path}", authority.rsplit_once(':')?.0),
+            None if scheme == "https" => format!("https://{authority}:443{path}"),
+            None => format!("http://{authority}:80{path}"),
+        })
+    }
+
+    fn signed_body<'a>(
+        &self,
+        line: RequestLine<'_>,
+        content_type: Option<&[u8]>,
+        body: &'a [u8],
+    ) -> Option<Cow<'a, [u8]>> {
+        let mut digests = form::query_values(line.target, BODY_DIGEST).peekable();
+        if digests.peek().is_some() {
+            let actual = sha256_hex(body);
+            let is_covered = digests.all(|digest| digest.eq_ignore_ascii_case(actual.as_bytes()));
+            return is_covered.then(Cow::default);
+        }
+        if body.is_empty() {
+            return Some(Cow::default());
+        }
+        if line.method == "GET" || !is_form(content_type) {
+            return None;
+        }
+        sorted_fields(body).map(Cow::Owned)
+    }
+
+    fn content_type(&self, body: &[u8]) -> Option<&'static str> {
+        let is_json = matches!(json::seek(body, &[""; 0]), Some([b'{' | b'[', ..]));
+        (!is_json).then_some(FORM_TYPE)
+    }
+
+    fn prepare_to_sign<'a>(
+        &self,
+        head: &mut Parts,
+        body: &'a [u8],
+    ) -> Result<Cow<'a, [u8]>, ConfigError> {
+        let content_type = head.headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes);
+        let target = RequestLine::new(&head.method, &head.uri).target;
+        let has_digest = form::query_values(target, BODY_DIGEST).next().is_some();
+        if !has_digest && !body.is_empty() && !is_form(content_type) {
+            let origin = origin(&head.uri).unwrap_or_default();
+            let mark = if head.uri.query().is_some() { '&' } else { '?' };
+            let url = format!("{origin}{target}{mark}{BODY_DIGEST}={}", sha256_hex(body));
+            head.uri = url.parse().map_err(|_| {
+                ConfigError::new(ConfigErrorKind::InvalidUrl, "the URL to sign for is too long")
+            })?;
+        }
+        let line = RequestLine::new(&head.method, &head.uri);
+        self.signed_body(line, content_type, body).ok_or_else(|| {
+            let message = "Twilio signs JSON, or a POST of at most 1,000 named fields";
+            ConfigError::new(ConfigErrorKind::InvalidSetting, message)
+        })
+    }
+}
+
+fn sorted_fields(body: &[u8]) -> Option<Vec<u8>> {
+    let mut fields: Vec<_> = form::fields(body).take(MAX_FIELDS + 1).collect();
+    // A nameless field, as in `&&` or `=`, would add bytes to the body and none to the signature.
+    if fields.len() > MAX_FIELDS || fields.iter().any(|(name, _)| name.is_empty()) {
+        return None;
+    }
+    fields.sort_unstable();
+    fields.dedup();
+    Some(fields.into_iter().flat_map(|(name, value)| name.into_iter().chain(value)).collect())
+}
+
+fn is_form(content_type: Option<&[u8]>) -> bool {
+    let media_type = content_type.and_then(|value| value.split(|&byte| byte == b';').next());
+    media_type.is_some_and(|name| name.trim_ascii().eq_ignore_ascii_case(FORM_TYPE.as_bytes()))
+}

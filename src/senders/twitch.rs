@@ -1,0 +1,33 @@
+use super::{SECOND, preset};
+use crate::crypto::VerifyingKey;
+use crate::scheme::{
+    Handshake, HandshakeReply, HandshakeResult, HandshakeRules, Location, Scheme, TimeFormat,
+};
+use crate::wire::json;
+
+/// Twitch EventSub. The kept header `Twitch-Eventsub-Message-Type` tells a revocation from an event.
+pub fn twitch() -> Scheme {
+    preset(
+        Scheme::builder("twitch")
+            .signature_header("Twitch-Eventsub-Message-Signature")
+            .signature_prefix("sha256=")
+            .timestamp(Location::header("Twitch-Eventsub-Message-Timestamp"), TimeFormat::Rfc3339)
+            .tolerance(600 * SECOND)
+            .signs("{id}{timestamp}{body}")
+            .event_id(Location::header("Twitch-Eventsub-Message-Id"))
+            .event_type(Location::json("/subscription/type"))
+            .keep_header("Twitch-Eventsub-Message-Type")
+            .handshake(Handshake::Twitch),
+    )
+}
+
+pub(super) const HANDSHAKE: HandshakeRules =
+    HandshakeRules { answer_signed: Some(answer_verification), ..HandshakeRules::NONE };
+
+fn answer_verification(body: &[u8], _: &VerifyingKey) -> Option<HandshakeResult> {
+    // An event can have a `challenge` too.
+    if json::seek(body, &["event"]).is_some() {
+        return None;
+    }
+    Some(HandshakeReply::echo(json::text(body, &["challenge"])?.as_bytes()))
+}

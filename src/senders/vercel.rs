@@ -1,0 +1,13 @@
+use super::preset;
+use super::styles::hex_header;
+use crate::scheme::{Algorithm, Location, Scheme};
+
+/// Vercel. Feature `hmac-sha1`.
+pub fn vercel() -> Scheme {
+    preset(
+        hex_header("vercel", "x-vercel-signature")
+            .algorithm(Algorithm::HmacSha1)
+            .event_id(Location::json("/id"))
+            .event_type(Location::json("/type")),
+    )
+}

@@ -1,0 +1,23 @@
+use super::preset;
+use super::styles::base64_header;
+use crate::scheme::{Handshake, HandshakeRules, Location, Scheme};
+
+/// WooCommerce. Give the secret with its HTML entities decoded.
+///
+/// Every delivery runs: there is no id, and two topics or two deletions can have the same body.
+pub fn woocommerce() -> Scheme {
+    preset(
+        base64_header("woocommerce", "X-WC-Webhook-Signature")
+            .event_type(Location::header("X-WC-Webhook-Topic"))
+            .bodies_repeat()
+            .keep_header("X-WC-Webhook-Source")
+            .handshake(Handshake::WooCommerce),
+    )
+}
+
+pub(super) const HANDSHAKE: HandshakeRules =
+    HandshakeRules { is_ping: Some(is_ping), ..HandshakeRules::NONE };
+
+fn is_ping(body: &[u8]) -> bool {
+    body.strip_prefix(b"webhook_id=").is_some_and(|id| id.iter().all(u8::is_ascii_digit))
+}

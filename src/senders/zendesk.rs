@@ -1,0 +1,19 @@
+use super::{DAY, preset};
+use crate::scheme::{Encoding, Location, Scheme, TimeFormat};
+
+/// Zendesk. The secret looks like base64 but is used as text. It names no window; ours is a day.
+pub fn zendesk() -> Scheme {
+    preset(
+        Scheme::builder("zendesk")
+            .signature_header("X-Zendesk-Webhook-Signature")
+            .encoding(Encoding::Base64)
+            .timestamp(
+                Location::header("X-Zendesk-Webhook-Signature-Timestamp"),
+                TimeFormat::Rfc3339,
+            )
+            .tolerance(DAY)
+            .signs("{timestamp}{body}")
+            .event_id(Location::header("X-Zendesk-Webhook-Invocation-Id"))
+            .keep_header("Content-Type"),
+    )
+}

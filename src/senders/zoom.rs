@@ -1,0 +1,36 @@
+use http::StatusCode;
+
+use super::styles::slack_style;
+use super::{HOUR, preset};
+use crate::crypto::VerifyingKey;
+use crate::scheme::{
+    Encoding, Handshake, HandshakeReply, HandshakeResult, HandshakeRules, Location, Scheme,
+    check_challenge,
+};
+use crate::wire::json;
+
+/// Zoom. It names no window, so the default of 2 hours covers its retries.
+pub fn zoom() -> Scheme {
+    preset(
+        slack_style("zoom", "x-zm-signature", "x-zm-request-timestamp")
+            .tolerance(2 * HOUR)
+            .event_type(Location::json("/event"))
+            .handshake(Handshake::Zoom),
+    )
+}
+
+pub(super) const HANDSHAKE: HandshakeRules =
+    HandshakeRules { answer_signed: Some(answer_url_validation), ..HandshakeRules::NONE };
+
+/// This signs a text from the request with the webhook's own key. That is safe only because the
+/// request is verified.
+fn answer_url_validation(body: &[u8], key: &VerifyingKey) -> Option<HandshakeResult> {
+    (json::text(body, &["event"])? == "endpoint.url_validation").then(|| {
+        let token = json::text(body, &["payload", "plainToken"]).unwrap_or_default();
+        check_challenge(token.as_bytes())?;
+        let key = key.as_mac().ok_or("Zoom's handshake needs an HMAC scheme")?;
+        let mac = key.sign(token.as_bytes()).encode(Encoding::Hex);
+        let reply = serde_json::json!({ "plainToken": token, "encryptedToken": mac });
+        Ok(HandshakeReply::json(StatusCode::OK, reply.to_string()))
+    })
+}

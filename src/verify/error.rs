@@ -1,0 +1,195 @@
+use std::fmt;
+use std::time::Duration;
+
+use http::HeaderName;
+
+use super::format::{MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
+use crate::scheme::{Description, Location, Scheme};
+use crate::wire::Headers;
+
+/// Why a request was not accepted as genuine and fresh.
+#[derive(Clone)]
+pub struct VerifyError {
+    scheme: Scheme,
+    fault: Fault,
+    /// The preset that the request's headers belong to, when a sender has two forms.
+    other_form: Option<&'static str>,
+}
+
+/// The kinds of [`VerifyError`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum VerifyErrorKind {
+    /// A header that the scheme needs is absent.
+    MissingHeader,
+    /// A header cannot be read, is ambiguous, or is past a limit.
+    MalformedHeader,
+    /// No signature matches under any secret.
+    Mismatch,
+    /// The signature is genuine, but its time is before the window.
+    TooOld,
+    /// The signature is genuine, but its time is after the window.
+    TooNew,
+    /// The signature is genuine, but the body lacks the time that the scheme reads from it.
+    MissingTimestamp,
+    /// The scheme signs the URL, so only [`verify_request`](crate::Verifier::verify_request) can check it.
+    UrlRequired,
+}
+
+/// The exact cause. It holds nothing from the request, so an error needs no allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Fault {
+    NoSignatureHeader,
+    NoTimestampHeader,
+    NoIdHeader,
+    NoUsableSignature,
+    TooManySignatures,
+    HeaderTooLong,
+    UnreadableTimestamp,
+    ConflictingTimestamps,
+    AmbiguousId,
+    Mismatch,
+    TooOld { offset: Duration, tolerance: Duration },
+    TooNew { offset: Duration, tolerance: Duration },
+    NoTimestampInBody,
+    UrlRequired,
+}
+
+impl VerifyError {
+    pub(super) fn new(scheme: &Scheme, fault: Fault) -> Self {
+        Self { scheme: scheme.clone(), fault, other_form: None }
+    }
+
+    /// Also notes whether `headers` are those of the sender's other preset.
+    #[cold]
+    pub(super) fn in_headers(
+        scheme: &Scheme,
+        fault: Fault,
+        headers: &(impl Headers + ?Sized),
+    ) -> Self {
+        let is_sent = |&(name, start): &(&'static str, &str)| {
+            let name = HeaderName::from_static(name);
+            headers.values(&name).any(|line| line.trim_ascii().starts_with(start.as_bytes()))
+        };
+        let other_form =
+            scheme.description().other_form.filter(|form| form.headers.iter().any(is_sent));
+        Self { other_form: other_form.map(|form| form.preset), ..Self::new(scheme, fault) }
+    }
+
+    /// The cause, for code to match on.
+    pub fn kind(&self) -> VerifyErrorKind {
+        match self.fault {
+            Fault::NoSignatureHeader | Fault::NoTimestampHeader | Fault::NoIdHeader => {
+                VerifyErrorKind::MissingHeader
+            }
+            Fault::NoUsableSignature
+            | Fault::TooManySignatures
+            | Fault::HeaderTooLong
+            | Fault::UnreadableTimestamp
+            | Fault::ConflictingTimestamps
+            | Fault::AmbiguousId => VerifyErrorKind::MalformedHeader,
+            Fault::Mismatch => VerifyErrorKind::Mismatch,
+            Fault::TooOld { .. } => VerifyErrorKind::TooOld,
+            Fault::TooNew { .. } => VerifyErrorKind::TooNew,
+            Fault::NoTimestampInBody => VerifyErrorKind::MissingTimestamp,
+            Fault::UrlRequired => VerifyErrorKind::UrlRequired,
+        }
+    }
+
+    /// How far the signed time is from `now`, for `TooOld` and `TooNew`.
+    pub fn offset(&self) -> Option<Duration> {
+        match self.fault {
+            Fault::TooOld { offset, .. } | Fault::TooNew { offset, .. } => Some(offset),
+            _ => None,
+        }
+    }
+}
+
+impl fmt::Display for VerifyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scheme = self.scheme.description();
+        write!(f, "{}: ", scheme.name)?;
+        explain(self.fault, scheme, f)?;
+        match self.other_form {
+            Some(preset) => write!(
+                f,
+                ". These headers are the sender's other signature form: use `senders::{preset}()`"
+            ),
+            None => Ok(()),
+        }
+    }
+}
+
+fn explain(fault: Fault, scheme: &Description, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    const CHECK_PRESET: &str = "check that the preset is this sender's";
+    let first = |places: &[Location]| places.first().map(Location::to_string).unwrap_or_default();
+    let signature = scheme.format.signature_place();
+    let (timestamp, id) = (first(&scheme.timestamp), first(&scheme.event_id));
+    let mut missing = |place: &str| {
+        write!(f, "{place} is missing; {CHECK_PRESET}, and that no proxy drops the header")
+    };
+    match fault {
+        Fault::NoSignatureHeader => missing(&signature),
+        Fault::NoTimestampHeader => missing(&timestamp),
+        Fault::NoIdHeader => missing(&id),
+        Fault::NoUsableSignature => write!(
+            f,
+            "{signature} holds no signature of the form `{}`; {CHECK_PRESET}",
+            scheme.format.signature_shape(scheme.encoding),
+        ),
+        Fault::TooManySignatures => write!(
+            f,
+            "{signature} holds too many signatures; the limit is {MAX_SIGNATURES}, \
+             or {MAX_PUBLIC_KEY_SIGNATURES} with a public key"
+        ),
+        Fault::HeaderTooLong => {
+            write!(f, "{signature} is longer than the limit of {MAX_HEADER_BYTES} bytes")
+        }
+        Fault::UnreadableTimestamp => write!(
+            f,
+            "{timestamp} is absent or is not {}; {CHECK_PRESET}",
+            scheme.time_format.name()
+        ),
+        Fault::ConflictingTimestamps => {
+            write!(f, "{timestamp} comes with two different values; only one can be signed")
+        }
+        Fault::AmbiguousId => write!(
+            f,
+            "{id} has two values, or one that lets the signed bytes be cut another way; \
+             the sender must use ids without the scheme's separator"
+        ),
+        Fault::Mismatch => f.write_str(
+            "no signature matches; check the secret, and that the body is passed exactly as \
+             it arrived. `Verifier::diagnose` tries the likely causes",
+        ),
+        Fault::TooOld { offset, tolerance } => write!(
+            f,
+            "the signature is genuine but {offset:?} old, and the tolerance is {tolerance:?}; \
+             unless this is a replay, check the clock or widen `tolerance`"
+        ),
+        Fault::TooNew { offset, tolerance } => write!(
+            f,
+            "the signature is genuine but dated {offset:?} ahead, and the tolerance is \
+             {tolerance:?}; check the clock and the timestamp's unit"
+        ),
+        Fault::NoTimestampInBody => write!(
+            f,
+            "the signature is genuine but {timestamp} is absent or is not {}; {CHECK_PRESET}",
+            scheme.time_format.name()
+        ),
+        Fault::UrlRequired => {
+            f.write_str("this scheme signs the URL; call `verify_request` instead of `verify`")
+        }
+    }
+}
+
+impl fmt::Debug for VerifyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("VerifyError")
+            .field("kind", &self.kind())
+            .field("message", &self.to_string())
+            .finish()
+    }
+}
+
+impl std::error::Error for VerifyError {}

@@ -1,0 +1,39 @@
+//! Applies a scheme's handshake rules, with the secrets that they need.
+
+use super::{Verified, Verifier};
+use crate::scheme::{HandshakeReply, HandshakeResult, HandshakeRules};
+use crate::wire::RequestLine;
+
+/// The longest unsigned body that can be a ping.
+pub(crate) const MAX_PING_BYTES: usize = 256;
+
+impl Verifier {
+    /// Answers a handshake that comes as an unsigned GET.
+    pub(crate) fn answer_get(&self, line: RequestLine<'_>) -> Option<HandshakeResult> {
+        let answer = self.handshake_rules().answer_get.filter(|_| line.method == "GET")?;
+        answer(line.target, self.0.handshake_token.as_ref())
+    }
+
+    pub(crate) fn expects_unsigned_pings(&self) -> bool {
+        self.handshake_rules().is_ping.is_some()
+    }
+
+    /// Answers a ping that comes as an unsigned body.
+    pub(crate) fn answer_ping(&self, body: &[u8]) -> Option<HandshakeResult> {
+        let is_ping = self.handshake_rules().is_ping.filter(|_| body.len() <= MAX_PING_BYTES)?;
+        is_ping(body).then(|| Ok(HandshakeReply::empty()))
+    }
+
+    fn handshake_rules(&self) -> &HandshakeRules {
+        &self.0.scheme.description().handshake
+    }
+}
+
+impl Verified<'_> {
+    /// Answers a signed handshake. A rule may sign with the key, so only a verified request gets here.
+    pub(crate) fn answer_handshake(&self) -> Option<HandshakeResult> {
+        let verifier = self.verifier();
+        let answer = verifier.handshake_rules().answer_signed?;
+        answer(self.body(), &verifier.0.keys[self.secret_index()])
+    }
+}

@@ -1,0 +1,120 @@
+//! Reads one value from a JSON body.
+//!
+//! `serde_json` can neither skip nested values without allocating nor stop early without an error,
+//! and it rounds long numeric ids. This scanner only finds a value's bytes; it validates nothing.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use super::JsonError;
+
+/// A JSON pointer, as the object keys that lead to a value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Pointer(Vec<String>);
+
+impl Pointer {
+    pub(crate) fn parse(pointer: &str) -> Option<Self> {
+        let mut keys = pointer.split('/');
+        let unescape = |key: &str| key.replace("~1", "/").replace("~0", "~");
+        (keys.next() == Some("")).then(|| Self(keys.map(unescape).collect()))
+    }
+
+    pub(crate) fn keys(&self) -> &[String] {
+        &self.0
+    }
+}
+
+pub(crate) fn parse<'a, T: Deserialize<'a>>(body: &'a [u8]) -> Result<T, JsonError> {
+    serde_json::from_slice(without_bom(body)).map_err(|error| JsonError::new::<T>(&error))
+}
+
+/// The non-empty string or the number that `keys` lead to. A number keeps its digits as sent.
+pub(crate) fn text<'a>(body: &'a [u8], keys: &[impl AsRef<str>]) -> Option<Cow<'a, str>> {
+    let rest = seek(body, keys)?;
+    let text = match rest.first()? {
+        b'"' => unquote(&rest[..string_len(rest)?])?,
+        b'-' | b'0'..=b'9' => str::from_utf8(&rest[..scalar_len(rest)?]).ok()?.into(),
+        _ => return None,
+    };
+    (!text.is_empty()).then_some(text)
+}
+
+/// The rest of the body, from the first byte of the value that `keys` lead to. If a key is
+/// repeated, the first one counts.
+pub(crate) fn seek<'a>(body: &'a [u8], keys: &[impl AsRef<str>]) -> Option<&'a [u8]> {
+    keys.iter().try_fold(without_bom(body).trim_ascii_start(), |at, key| member(at, key.as_ref()))
+}
+
+fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
+}
+
+fn member<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
+    let mut rest = after(b'{', object)?;
+    loop {
+        let (name, tail) = rest.split_at(string_len(rest)?);
+        let value = after(b':', tail)?;
+        let is_wanted = if name.contains(&b'\\') {
+            unquote(name).is_some_and(|name| name == key)
+        } else {
+            &name[1..name.len() - 1] == key.as_bytes()
+        };
+        if is_wanted {
+            return Some(value);
+        }
+        rest = after(b',', &value[value_len(value)?..])?;
+    }
+}
+
+fn after(mark: u8, text: &[u8]) -> Option<&[u8]> {
+    Some(text.trim_ascii_start().strip_prefix(&[mark])?.trim_ascii_start())
+}
+
+fn unquote(quoted: &[u8]) -> Option<Cow<'_, str>> {
+    if quoted.contains(&b'\\') {
+        serde_json::from_slice(quoted).ok().map(Cow::Owned)
+    } else {
+        str::from_utf8(&quoted[1..quoted.len() - 1]).ok().map(Cow::Borrowed)
+    }
+}
+
+fn value_len(text: &[u8]) -> Option<usize> {
+    match text.first()? {
+        b'"' => string_len(text),
+        b'{' | b'[' => nested_len(text),
+        _ => scalar_len(text),
+    }
+}
+
+fn scalar_len(text: &[u8]) -> Option<usize> {
+    text.iter().position(|byte| matches!(byte, b',' | b'}') || byte.is_ascii_whitespace())
+}
+
+/// The length of the string that `text` starts with, including both quotes.
+fn string_len(text: &[u8]) -> Option<usize> {
+    let mut rest = text.strip_prefix(b"\"")?;
+    loop {
+        match &rest[memchr::memchr2(b'"', b'\\', rest)?..] {
+            [b'"', tail @ ..] => return Some(text.len() - tail.len()),
+            escape => rest = escape.get(2..)?,
+        }
+    }
+}
+
+fn nested_len(text: &[u8]) -> Option<usize> {
+    let (mut rest, mut depth) = (text, 0_usize);
+    loop {
+        let mut step = 1;
+        match rest.first()? {
+            b'"' => step = string_len(rest)?,
+            b'{' | b'[' => depth += 1,
+            b'}' | b']' => depth -= 1,
+            _ => {}
+        }
+        rest = &rest[step..];
+        if depth == 0 {
+            return Some(text.len() - rest.len());
+        }
+    }
+}
