@@ -2,8 +2,8 @@ use std::error::Error;
 use std::fmt;
 use std::time::Duration;
 
-use crate::dedup::StoreError;
 use crate::delivery::Key;
+use crate::storage::StoreError;
 
 type BoxError = Box<dyn Error + Send + Sync>;
 

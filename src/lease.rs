@@ -3,28 +3,15 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use crate::deadline::deadline;
-use crate::dedup::{CENTURY, StoreError, StoreErrorKind};
+use crate::storage::{CENTURY, STORE_TIMEOUT, StoreError, within};
 
 /// Lapses before dosya's first retry, which comes after 30 s.
 pub(crate) const DEFAULT_LEASE: Duration = Duration::from_secs(20);
 /// Below this, renewing would be a busy loop.
 const MIN_LEASE: Duration = Duration::from_millis(30);
-/// Leaves time to answer 503 within 3 s.
-pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(crate) fn bounded_lease(lease: Duration) -> Duration {
     lease.clamp(MIN_LEASE, CENTURY)
-}
-
-pub(crate) async fn within<T>(
-    limit: Duration,
-    operation: impl Future<Output = Result<T, StoreError>>,
-) -> Result<T, StoreError> {
-    deadline(limit, pin!(operation)).await.unwrap_or_else(|| {
-        let message = format!("the store did not answer within {limit:?}; check that it is up");
-        Err(StoreError::of(StoreErrorKind::TimedOut, message))
-    })
 }
 
 /// Runs `work` to its end, calling `renew`, which says whether the lease is still held.

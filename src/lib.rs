@@ -5,6 +5,7 @@
 mod base;
 mod crypto;
 mod delivery;
+mod storage;
 mod verify;
 mod wire;
 
@@ -27,8 +28,6 @@ pub use verify::{
 pub use wire::{Headers, JsonError, JsonErrorKind};
 
 #[cfg(feature = "receiver")]
-mod deadline;
-#[cfg(feature = "receiver")]
 mod handler_error;
 #[cfg(feature = "receiver")]
 mod lease;
@@ -40,8 +39,6 @@ pub use {
     receiver::{Outcome, Receiver, ReceiverBuilder, Reply, RequestHead, Tenant},
 };
 
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
-mod database;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub mod inbox;
 

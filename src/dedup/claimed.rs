@@ -3,30 +3,28 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::future::BoxFuture;
-
-use super::{CENTURY, Claim, DedupStore, Key, Owner, StoreError};
-use crate::lease::{STORE_TIMEOUT, renewing, within};
-
-type Answer<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+use super::{Claim, DedupStore};
+use crate::delivery::Key;
+use crate::lease::renewing;
+use crate::storage::{CENTURY, Owner, STORE_TIMEOUT, StoreError, StoreFuture, within};
 
 /// [`DedupStore`] without its type, so that a receiver has no type parameter.
 trait AnyStore: Send + Sync {
-    fn claim<'a>(&'a self, key: &'a Key, owner: Owner, lease: Duration) -> Answer<'a, Claim>;
-    fn complete<'a>(&'a self, key: &'a Key, retention: Duration) -> Answer<'a, ()>;
-    fn release<'a>(&'a self, key: &'a Key, owner: Owner) -> Answer<'a, ()>;
+    fn claim<'a>(&'a self, key: &'a Key, owner: Owner, lease: Duration) -> StoreFuture<'a, Claim>;
+    fn complete<'a>(&'a self, key: &'a Key, retention: Duration) -> StoreFuture<'a, ()>;
+    fn release<'a>(&'a self, key: &'a Key, owner: Owner) -> StoreFuture<'a, ()>;
 }
 
 impl<S: DedupStore> AnyStore for S {
-    fn claim<'a>(&'a self, key: &'a Key, owner: Owner, lease: Duration) -> Answer<'a, Claim> {
+    fn claim<'a>(&'a self, key: &'a Key, owner: Owner, lease: Duration) -> StoreFuture<'a, Claim> {
         Box::pin(DedupStore::claim(self, key, owner, lease))
     }
 
-    fn complete<'a>(&'a self, key: &'a Key, retention: Duration) -> Answer<'a, ()> {
+    fn complete<'a>(&'a self, key: &'a Key, retention: Duration) -> StoreFuture<'a, ()> {
         Box::pin(DedupStore::complete(self, key, retention))
     }
 
-    fn release<'a>(&'a self, key: &'a Key, owner: Owner) -> Answer<'a, ()> {
+    fn release<'a>(&'a self, key: &'a Key, owner: Owner) -> StoreFuture<'a, ()> {
         Box::pin(DedupStore::release(self, key, owner))
     }
 }

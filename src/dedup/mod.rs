@@ -9,7 +9,8 @@
 //! A key is made of the sender, a scope and the event's id. **Endpoints that share a sender and a
 //! store need different scopes**, or an event that one has finished is skipped by the other.
 
-mod error;
+#[cfg(feature = "receiver")]
+pub(crate) mod claimed;
 mod memory;
 #[cfg(feature = "receiver")]
 mod once;
@@ -17,28 +18,28 @@ mod once;
 mod postgres;
 #[cfg(feature = "redis")]
 mod redis;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+mod schema;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod store;
 
-#[cfg(feature = "receiver")]
-pub(crate) mod claimed;
-
-pub use crate::delivery::Key;
-pub use error::{StoreError, StoreErrorKind};
 pub use memory::MemoryStore;
 #[cfg(feature = "receiver")]
 pub use once::Once;
+#[cfg(feature = "postgres")]
+pub use postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
 pub use sqlite::SqliteStore;
-#[cfg(feature = "receiver")]
-pub(crate) use store::CENTURY;
 #[cfg(any(feature = "sqlite", feature = "redis", feature = "postgres"))]
 pub use store::KeyStatus;
-pub(crate) use store::millis;
-pub use store::{Claim, DedupStore, Owner};
+pub use store::{Claim, DedupStore};
 
 #[cfg(feature = "redis")]
-pub use self::redis::{RedisOptions, RedisStore};
+pub use self::redis::RedisStore;
+pub use crate::delivery::Key;
 #[cfg(feature = "postgres")]
-pub use {crate::database::postgres::PostgresOptions, postgres::PostgresStore};
+pub use crate::storage::postgres::PostgresOptions;
+#[cfg(feature = "redis")]
+pub use crate::storage::redis::RedisOptions;
+pub use crate::storage::{Owner, StoreError, StoreErrorKind};

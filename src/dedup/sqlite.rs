@@ -5,19 +5,10 @@ use std::time::Duration;
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::{Claim, DedupStore, Key, KeyStatus, Owner, StoreError, millis};
-use crate::database::sqlite::{Database, SWEEP_ROWS, Schema};
-
-static SCHEMA: Schema = Schema {
-    component: "dedup",
-    tables: &["hookproof_dedup"],
-    create: "CREATE TABLE hookproof_dedup (
-    key TEXT PRIMARY KEY,
-    owner TEXT,                  -- NULL once the event is finished
-    expires_at INTEGER NOT NULL  -- Unix milliseconds: the end of the lease, or of the retention
-) WITHOUT ROWID",
-    page_size: 1024,
-};
+use super::{Claim, DedupStore, KeyStatus, schema};
+use crate::delivery::Key;
+use crate::storage::sqlite::{Component, Database, OpenMode, SWEEP_ROWS};
+use crate::storage::{Owner, StoreError, millis};
 
 /// A durable store in a SQLite file, which processes on one machine can share. Clones share the
 /// connection. Feature `sqlite`.
@@ -27,7 +18,7 @@ static SCHEMA: Schema = Schema {
 pub struct SqliteStore(Arc<Database>);
 
 impl SqliteStore {
-    /// Opens or creates the file. It may also hold an inbox, or tables of your own.
+    /// Opens, creates or migrates the file. It may also hold an inbox, or tables of your own.
     ///
     /// Endpoints that share a sender and this file need different [scopes](crate::dedup#scopes).
     ///
@@ -37,7 +28,10 @@ impl SqliteStore {
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let mut cursor = String::new();
         let sweep = Box::new(move |connection: &_, now| sweep(connection, now, &mut cursor));
-        Ok(Self(Arc::new(Database::open(path.as_ref(), &SCHEMA, sweep).await?)))
+        let component = Component { schema: &schema::SQLITE, page_size: 1024, sweep };
+        Ok(Self(Arc::new(
+            Database::open(path.as_ref(), component, OpenMode::CreateOrMigrate).await?,
+        )))
     }
 
     /// What is known of `key`, without changing it. [`Key::for_event`] makes a key from an id.

@@ -1,9 +1,8 @@
-use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Key, StoreError};
-use crate::base::Token;
+use crate::delivery::Key;
+use crate::storage::{Owner, StoreError};
 
 /// A place that remembers claims and finished keys. Implement it with plain `async fn`.
 ///
@@ -87,29 +86,4 @@ impl KeyStatus {
             Self::Done(_) => Claim::Done,
         }
     }
-}
-
-/// Names one attempt at an event. `Display` gives 32 hex digits to store.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Owner(Token);
-
-impl Owner {
-    /// A token that no other attempt has, in this process or another.
-    pub fn unique() -> Self {
-        Self(Token::unique())
-    }
-}
-
-impl fmt::Display for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
-
-/// The longest lease or retention that a store is given, so that adding it to a clock is safe.
-pub(crate) const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
-
-/// From 1 ms to a century.
-pub(crate) fn millis(duration: Duration) -> i64 {
-    duration.clamp(Duration::from_millis(1), CENTURY).as_millis() as i64
 }

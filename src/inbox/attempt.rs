@@ -8,9 +8,9 @@ use tracing::Instrument;
 
 use super::backend::{Backend, Lease, Taken};
 use super::stored::Stored;
-use crate::dedup::StoreError;
 use crate::delivery::Delivery;
-use crate::lease::{STORE_TIMEOUT, renewing, within};
+use crate::lease::renewing;
+use crate::storage::{STORE_TIMEOUT, StoreError, within};
 use crate::{HandlerError, HandlerErrorKind};
 
 pub(super) const DEFAULT_MAX_ATTEMPTS: i64 = 20;

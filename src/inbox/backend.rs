@@ -14,8 +14,8 @@ use tokio::sync::watch;
 
 use super::Entry;
 use super::stored::Stored;
-use crate::dedup::StoreError;
 use crate::delivery::Key;
+use crate::storage::StoreError;
 
 /// A running row's next state once its lease has lapsed. `$1` is the most attempts.
 pub(super) const STATE_AFTER_LAPSE: &str = "CASE

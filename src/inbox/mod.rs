@@ -7,6 +7,7 @@ mod backend;
 mod entry;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod schema;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 mod stored;
@@ -21,9 +22,12 @@ use stored::Stored;
 pub use worker::{Worker, WorkerBuilder};
 
 use crate::HandlerError;
-use crate::dedup::StoreError;
 use crate::delivery::{Delivery, Key};
-use crate::lease::{STORE_TIMEOUT, within};
+#[cfg(feature = "postgres")]
+use crate::storage::postgres::{PostgresOptions, Table};
+#[cfg(feature = "sqlite")]
+use crate::storage::sqlite::OpenMode;
+use crate::storage::{STORE_TIMEOUT, StoreError, within};
 
 const MAX_PAGE: usize = 1000;
 
@@ -32,7 +36,7 @@ const MAX_PAGE: usize = 1000;
 pub struct Inbox(Arc<dyn Backend>);
 
 impl Inbox {
-    /// Opens or creates an inbox in a SQLite file, which processes on one machine can share.
+    /// Opens, creates or migrates an inbox in a SQLite file, which processes on one machine can share.
     /// Feature `sqlite`.
     ///
     /// Endpoints that share a sender and this inbox need different [scopes](crate::dedup#scopes).
@@ -41,20 +45,31 @@ impl Inbox {
     /// As [`SqliteStore::open`](crate::dedup::SqliteStore::open).
     #[cfg(feature = "sqlite")]
     pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        Ok(Self(Arc::new(sqlite::SqliteInbox::open(path.as_ref()).await?)))
+        Ok(Self(Arc::new(
+            sqlite::SqliteInbox::open(path.as_ref(), OpenMode::CreateOrMigrate).await?,
+        )))
+    }
+
+    /// Opens an inbox that is already in a SQLite file, and never creates or migrates one. Use it in
+    /// a tool that looks after another program's inbox. Feature `sqlite`.
+    ///
+    /// # Errors
+    /// As [`sqlite`](Self::sqlite); or the file does not exist, holds no inbox, or holds one that
+    /// needs a migration. The file is then left untouched.
+    #[cfg(feature = "sqlite")]
+    pub async fn sqlite_existing(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
+        Ok(Self(Arc::new(sqlite::SqliteInbox::open(path.as_ref(), OpenMode::Existing).await?)))
     }
 
     /// Connects to an inbox in PostgreSQL, given a URL or
-    /// [`PostgresOptions`](crate::dedup::PostgresOptions). Feature `postgres`.
+    /// [`PostgresOptions`]. Feature `postgres`.
     ///
     /// Endpoints that share a sender and this inbox need different [scopes](crate::dedup#scopes).
     ///
     /// # Errors
     /// As [`PostgresStore::connect`](crate::dedup::PostgresStore::connect).
     #[cfg(feature = "postgres")]
-    pub async fn postgres(
-        options: impl Into<crate::dedup::PostgresOptions>,
-    ) -> Result<Self, StoreError> {
+    pub async fn postgres(options: impl Into<PostgresOptions>) -> Result<Self, StoreError> {
         Ok(Self(Arc::new(postgres::PostgresInbox::connect(options.into()).await?)))
     }
 
@@ -62,10 +77,21 @@ impl Inbox {
     /// `postgres`.
     ///
     /// # Errors
-    /// The name is not one that [`PostgresOptions::table`](crate::dedup::PostgresOptions::table) takes.
+    /// The name is not one that [`PostgresOptions::table`] takes.
     #[cfg(feature = "postgres")]
     pub fn postgres_schema_sql(table: &str) -> Result<String, StoreError> {
-        Ok(postgres::SCHEMA.creation_sql(&crate::database::postgres::Table::new(table)?))
+        Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
+    }
+
+    /// The SQL that [migrates](crate::manual::stores#upgrades) the PostgreSQL table `table` from
+    /// schema version `from_version` to this release's. It is empty if the table needs no change.
+    /// Feature `postgres`.
+    ///
+    /// # Errors
+    /// The name is not one that [`PostgresOptions::table`] takes, or the version is 0.
+    #[cfg(feature = "postgres")]
+    pub fn postgres_migration_sql(table: &str, from_version: u32) -> Result<String, StoreError> {
+        schema::POSTGRES.migration_sql(&Table::new(table)?, from_version)
     }
 
     /// Stores `delivery`, unless its event is already waiting, running or finished. A dead one is

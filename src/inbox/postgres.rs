@@ -11,34 +11,14 @@ use tokio_postgres::types::ToSql;
 use super::Entry;
 use super::backend::{Answer, Backend, LAPSED, Lease, STATE_AFTER_LAPSE, Selection, Survey, Taken};
 use super::stored::Stored;
-use crate::database::postgres::{Database, PostgresOptions, Schema};
-use crate::dedup::{StoreError, millis};
+use crate::storage::postgres::{Component, Database, PostgresOptions};
+use crate::storage::{StoreError, millis};
 
 const NOTIFY_PAUSE: Duration = Duration::from_millis(5);
 
-pub(super) static SCHEMA: Schema = Schema {
-    component: "inbox",
-    create: r#"CREATE TABLE {table} (
-    id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
-    key text COLLATE "C" NOT NULL UNIQUE,
-    state text NOT NULL DEFAULT 'pending',
-    due_at timestamptz NOT NULL DEFAULT now(),
-    attempts bigint NOT NULL DEFAULT 0,
-    lapses bigint NOT NULL DEFAULT 0,
-    alone boolean NOT NULL DEFAULT false,
-    owner text,
-    last_error text,
-    received_at timestamptz NOT NULL DEFAULT now(),
-    retention_ms bigint NOT NULL,
-    event text NOT NULL,
-    request text,
-    body bytea
-);
-CREATE INDEX ON {table} (state, due_at);"#,
-    sweep: "DELETE FROM {table} WHERE id = ANY (ARRAY (
+const SWEEP: &str = "DELETE FROM {table} WHERE id = ANY (ARRAY (
             SELECT id FROM {table} WHERE state = 'done' AND due_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
-        )) RETURNING 1",
-};
+        )) RETURNING 1";
 
 const STORED: &str = "key, retention_ms, event, coalesce(request, ''), coalesce(body, '')";
 
@@ -50,7 +30,12 @@ pub(super) struct PostgresInbox {
 
 impl PostgresInbox {
     pub(super) async fn connect(options: PostgresOptions) -> Result<Self, StoreError> {
-        let database = Database::connect(options, &SCHEMA).await?;
+        let component = Component {
+            schema: &super::schema::POSTGRES,
+            migration_sql_function: "Inbox::postgres_migration_sql",
+            sweep: SWEEP,
+        };
+        let database = Database::connect(options, component).await?;
         let (notices, wanted) = mpsc::channel(1);
         tokio::spawn(send_notices(Arc::downgrade(&database), wanted));
         Ok(Self { database, changes: watch::Sender::new(()), notices })
@@ -81,8 +66,7 @@ async fn send_notices(database: Weak<Database>, mut wanted: mpsc::Receiver<()>) 
     while wanted.recv().await.is_some()
         && let Some(database) = database.upgrade()
     {
-        // Workers also look by themselves, so a lost notice is only a delay.
-        _ = database.notify().await;
+        database.notify().await;
         tokio::time::sleep(NOTIFY_PAUSE).await;
     }
 }

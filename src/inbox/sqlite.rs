@@ -10,41 +10,16 @@ use tokio::sync::watch;
 use super::Entry;
 use super::backend::{Answer, Backend, LAPSED, Lease, STATE_AFTER_LAPSE, Selection, Survey, Taken};
 use super::stored::Stored;
-use crate::database::sqlite::{Database, SWEEP_ROWS, Schema};
-use crate::dedup::{StoreError, millis};
-
-/// Bodies have a table of their own, because SQLite rewrites a whole row to change one column.
-static SCHEMA: Schema = Schema {
-    component: "inbox",
-    tables: &["hookproof_inbox", "hookproof_inbox_body"],
-    create: "CREATE TABLE hookproof_inbox (
-    id INTEGER PRIMARY KEY AUTOINCREMENT,
-    key TEXT NOT NULL UNIQUE,
-    state TEXT NOT NULL DEFAULT 'pending',
-    due_at INTEGER NOT NULL,
-    attempts INTEGER NOT NULL DEFAULT 0,
-    lapses INTEGER NOT NULL DEFAULT 0,
-    alone INTEGER NOT NULL DEFAULT 0,
-    owner TEXT,
-    last_error TEXT,
-    received_at INTEGER NOT NULL,
-    retention_ms INTEGER NOT NULL,
-    event TEXT NOT NULL
-);
-CREATE INDEX hookproof_inbox_due ON hookproof_inbox (state, due_at);
-CREATE TABLE hookproof_inbox_body (
-    id INTEGER PRIMARY KEY,
-    request TEXT NOT NULL,
-    body BLOB NOT NULL
-)",
-    page_size: 4096,
-};
+use crate::storage::sqlite::{Component, Database, OpenMode, SWEEP_ROWS};
+use crate::storage::{StoreError, millis};
 
 pub(super) struct SqliteInbox(Database);
 
 impl SqliteInbox {
-    pub(super) async fn open(path: &Path) -> Result<Self, StoreError> {
-        Ok(Self(Database::open(path, &SCHEMA, Box::new(sweep)).await?))
+    pub(super) async fn open(path: &Path, mode: OpenMode) -> Result<Self, StoreError> {
+        let component =
+            Component { schema: &super::schema::SQLITE, page_size: 4096, sweep: Box::new(sweep) };
+        Ok(Self(Database::open(path, component, mode).await?))
     }
 
     fn call<T: Send + 'static>(

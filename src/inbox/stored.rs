@@ -6,8 +6,8 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::dedup::{StoreError, StoreErrorKind, millis};
 use crate::delivery::{Delivery, Key, Record};
+use crate::storage::{StoreError, StoreErrorKind, millis};
 
 /// The two texts are JSON, which carries any id, even one with a NUL, through a `text` column.
 pub(super) struct Stored {

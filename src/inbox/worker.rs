@@ -11,8 +11,8 @@ use tokio::time::Instant;
 
 use super::attempt::{DEFAULT_MAX_ATTEMPTS, Handler, Plan};
 use super::backend::{Backend, Lease};
-use crate::dedup::{Owner, StoreError};
 use crate::lease::{DEFAULT_LEASE, bounded_lease};
+use crate::storage::{Owner, StoreError};
 
 /// Covers a notice that was lost, and leases that other workers took since the last look.
 const IDLE_CHECK: Duration = Duration::from_secs(5);

@@ -12,10 +12,10 @@ use http_body::Body;
 use super::outcome::Ending;
 use super::response::{Answer, own_response, status_for};
 use super::{Head, Outcome, Receiver, Shared};
-use crate::deadline::deadline;
 use crate::dedup::claimed::{Claimed, Refusal};
 use crate::delivery::Delivery;
 use crate::scheme::{OutcomeKind, Scheme};
+use crate::storage::deadline;
 use crate::verify::Verifier;
 
 /// One request on its way, with what is known of it so far.

@@ -14,9 +14,9 @@ use super::Shared;
 use super::explain::{Explainer, log_diagnosis};
 use super::handshake::end_if_answered;
 use super::outcome::Ending;
-use crate::deadline::deadline;
 use crate::delivery::{Delivery, Key, Record};
 use crate::scheme::{OutcomeKind, Scheme};
+use crate::storage::deadline;
 use crate::verify::{MAX_PING_BYTES, Verified, Verifier, VerifyError, VerifyErrorKind};
 use crate::wire::{RawRequest, RequestLine, json};
 

@@ -11,8 +11,8 @@ use super::request_head::without_query;
 use super::{Head, RequestHead};
 use crate::HandlerError;
 use crate::base::{ConfigError, ConfigErrorKind, lock};
-use crate::lease::STORE_TIMEOUT;
 use crate::scheme::OutcomeKind;
+use crate::storage::STORE_TIMEOUT;
 use crate::verify::Verifier;
 
 type Found = Result<Option<Tenant>, HandlerError>;

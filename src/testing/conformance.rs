@@ -4,8 +4,9 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 use tokio::time::sleep;
 
-use crate::dedup::{CENTURY, Claim, DedupStore, Owner};
+use crate::dedup::{Claim, DedupStore};
 use crate::delivery::Key;
+use crate::storage::{CENTURY, Owner};
 
 const LONG: Duration = Duration::from_secs(600);
 const SHORT: Duration = Duration::from_millis(300);

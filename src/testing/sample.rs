@@ -6,8 +6,8 @@ use http::Request;
 use serde_json::Value;
 
 use crate::base::{ConfigError, ConfigErrorKind};
-use crate::dedup::Owner;
 use crate::scheme::{Location, Scheme};
+use crate::storage::Owner;
 use crate::wire::json::Pointer;
 use crate::wire::timestamp;
 

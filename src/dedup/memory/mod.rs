@@ -8,8 +8,10 @@ use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use shard::{Digest, Shard};
 
-use super::{Claim, DedupStore, Key, Owner, StoreError, millis};
+use super::{Claim, DedupStore};
 use crate::base::{Clock, lock};
+use crate::delivery::Key;
+use crate::storage::{Owner, StoreError, millis};
 
 const DEFAULT_CAPACITY: usize = 1_000_000;
 /// Small enough that rebuilding one shard is no stall.
@@ -95,6 +97,7 @@ impl MemoryStore {
         if before.checked_ilog2() != total.checked_ilog2() {
             #[cfg(feature = "receiver")]
             tracing::warn!(
+                target: "hookproof::dedup::memory",
                 forgotten = total,
                 "the memory store is full and forgets finished ids early, so their duplicates \
                  will run; raise its capacity"

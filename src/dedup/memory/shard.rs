@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use hashbrown::HashTable;
 
-use crate::dedup::{Claim, Owner};
+use crate::dedup::Claim;
+use crate::storage::Owner;
 
 /// 128 bits of a keyed hash. The first half finds an entry, and the second chose the shard.
 pub(super) type Digest = [u64; 2];

@@ -2,21 +2,10 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Claim, DedupStore, Key, KeyStatus, Owner, PostgresOptions, StoreError, millis};
-use crate::database::postgres::{Database, Schema, Table};
-
-static SCHEMA: Schema = Schema {
-    component: "dedup",
-    create: r#"CREATE TABLE {table} (
-    key text COLLATE "C" PRIMARY KEY,
-    owner text,                      -- NULL once the event is finished
-    expires_at timestamptz NOT NULL  -- the end of the lease, or of the retention
-);
-CREATE INDEX ON {table} (expires_at);"#,
-    sweep: "DELETE FROM {table} WHERE key = ANY (ARRAY (
-            SELECT key FROM {table} WHERE expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
-        )) RETURNING 1",
-};
+use super::{Claim, DedupStore, KeyStatus, schema};
+use crate::delivery::Key;
+use crate::storage::postgres::{Component, Database, PostgresOptions, Table};
+use crate::storage::{Owner, StoreError, millis};
 
 /// The update has no `WHERE`, so that it always returns the row as it stands under the row's lock.
 const CLAIM: &str = include_str!("claim.sql");
@@ -27,6 +16,10 @@ const RELEASE: &str = "DELETE FROM {table} WHERE key = $1 AND owner = $2";
 
 const LOOKUP: &str = "SELECT owner IS NULL, (extract(epoch FROM expires_at - now()) * 1000)::bigint
     FROM {table} WHERE key = $1 AND expires_at > now()";
+
+const SWEEP: &str = "DELETE FROM {table} WHERE key = ANY (ARRAY (
+    SELECT key FROM {table} WHERE expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
+)) RETURNING 1";
 
 /// A durable store in PostgreSQL, which replicas share. Clones share the pool. Feature `postgres`.
 #[derive(Clone)]
@@ -40,7 +33,7 @@ struct Shared {
 }
 
 impl PostgresStore {
-    /// Connects, given a URL or [`PostgresOptions`], and creates the table if it is missing.
+    /// Connects, given a URL or [`PostgresOptions`], and creates or migrates the table.
     /// Later it reconnects by itself.
     ///
     /// Endpoints that share a sender and this table need different [scopes](crate::dedup#scopes).
@@ -49,7 +42,12 @@ impl PostgresStore {
     /// The URL is invalid; the server cannot be reached or trusted; or the table is someone else's
     /// or from a newer release, and is then left untouched.
     pub async fn connect(options: impl Into<PostgresOptions>) -> Result<Self, StoreError> {
-        let database = Database::connect(options.into(), &SCHEMA).await?;
+        let component = Component {
+            schema: &schema::POSTGRES,
+            migration_sql_function: "PostgresStore::migration_sql",
+            sweep: SWEEP,
+        };
+        let database = Database::connect(options.into(), component).await?;
         let [claim, complete, release] =
             [CLAIM, COMPLETE, RELEASE].map(|sql| database.table.sql(sql));
         Ok(Self(Arc::new(Shared { database, claim, complete, release })))
@@ -60,7 +58,16 @@ impl PostgresStore {
     /// # Errors
     /// The name is not one that [`PostgresOptions::table`] takes.
     pub fn schema_sql(table: &str) -> Result<String, StoreError> {
-        Ok(SCHEMA.creation_sql(&Table::new(table)?))
+        Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
+    }
+
+    /// The SQL that [migrates](crate::manual::stores#upgrades) the table `table` from schema version
+    /// `from_version` to this release's. It is empty if the table needs no change.
+    ///
+    /// # Errors
+    /// The name is not one that [`PostgresOptions::table`] takes, or the version is 0.
+    pub fn migration_sql(table: &str, from_version: u32) -> Result<String, StoreError> {
+        schema::POSTGRES.migration_sql(&Table::new(table)?, from_version)
     }
 
     /// What is known of `key`, without changing it. [`Key::for_event`] makes a key from an id.
@@ -101,6 +108,6 @@ impl DedupStore for PostgresStore {
 
 impl fmt::Debug for PostgresStore {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("PostgresStore").field(&self.0.database.table.name()).finish()
+        f.debug_tuple("PostgresStore").field(&self.0.database.table.quoted()).finish()
     }
 }

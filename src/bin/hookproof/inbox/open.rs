@@ -1,4 +1,5 @@
-//! Opens an inbox that exists. The library would create one, and a typo would then look empty.
+//! Opens an inbox that exists. Creating one would make a typo look like an empty inbox, and
+//! migrating one could lock out the program that owns it.
 
 use std::env;
 use std::ffi::OsString;
@@ -6,7 +7,6 @@ use std::path::Path;
 
 use hookproof::dedup::PostgresOptions;
 use hookproof::inbox::Inbox;
-use rusqlite::{Connection, OpenFlags};
 
 use crate::Result;
 
@@ -55,15 +55,5 @@ async fn sqlite(path: &Path) -> Result<Inbox> {
     if !path.is_file() {
         return Err("the database is neither a file that exists nor a postgres:// URL".into());
     }
-    match has_inbox(path) {
-        Ok(true) => Ok(Inbox::sqlite(path).await?),
-        Ok(false) => Err(format!("{path:?} holds no inbox; it was left untouched").into()),
-        Err(error) => Err(format!("SQLite at {path:?}: {error}").into()),
-    }
-}
-
-fn has_inbox(path: &Path) -> rusqlite::Result<bool> {
-    Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?
-        .prepare("SELECT 1 FROM sqlite_master WHERE name = 'hookproof_inbox'")?
-        .exists([])
+    Ok(Inbox::sqlite_existing(path).await?)
 }

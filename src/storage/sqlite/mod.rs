@@ -1,5 +1,6 @@
 //! One connection on one thread, which commits the calls that are waiting as a group.
 
+mod migrate;
 mod open;
 mod writer;
 
@@ -7,34 +8,38 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
+pub(crate) use migrate::Change;
+pub(crate) use open::OpenMode;
 use rusqlite::{Connection, ErrorCode};
 use tokio::sync::{Semaphore, oneshot, watch};
 use writer::{Call, Job, Writer};
 
-use crate::dedup::{StoreError, StoreErrorKind};
+use crate::storage::{Schema, StoreError, StoreErrorKind};
 
-/// More callers wait their turn, so that a stuck disk does not let the queue grow without end.
+const LOG_TARGET: &str = "hookproof::database::sqlite::writer";
+
+/// Further callers wait outside the queue, so that a stuck disk cannot make it grow without end.
 const MAX_QUEUED: usize = 4096;
 /// A sweep visits this many rows, which is several times what is written between two sweeps.
 pub(crate) const SWEEP_ROWS: i64 = 2000;
 
-/// The tables of one component. Several components, and the user's own tables, can share a file.
-pub(crate) struct Schema {
-    pub(crate) component: &'static str,
-    pub(crate) tables: &'static [&'static str],
-    pub(crate) create: &'static str,
-    /// For a new file. A commit writes whole pages, so short rows are quicker in small ones.
-    pub(crate) page_size: i64,
-}
-
 /// Deletes a bounded number of expired rows. It is given the time, as jobs are.
 pub(crate) type Sweep = Box<dyn FnMut(&Connection, i64) -> rusqlite::Result<()> + Send>;
+
+/// What a store or an inbox tells the connection about its tables. Several components, and the
+/// user's own tables, can share a file.
+pub(crate) struct Component {
+    pub(crate) schema: &'static Schema<Change>,
+    /// For a new file. A commit writes whole pages, so short rows are quicker in small ones.
+    pub(crate) page_size: i64,
+    pub(crate) sweep: Sweep,
+}
 
 type Jobs = mpsc::Sender<Box<dyn Job>>;
 
 pub(crate) struct Database {
     path: PathBuf,
-    room: Arc<Semaphore>,
+    queue_slots: Arc<Semaphore>,
     /// Marked when another connection commits, while anyone is subscribed.
     pub(crate) changes: watch::Sender<()>,
     writer: Option<(Jobs, JoinHandle<()>)>,
@@ -43,16 +48,17 @@ pub(crate) struct Database {
 impl Database {
     pub(crate) async fn open(
         path: &Path,
-        schema: &'static Schema,
-        sweep: Sweep,
+        component: Component,
+        mode: OpenMode,
     ) -> Result<Self, StoreError> {
+        let Component { schema, page_size, sweep } = component;
         let (jobs, queue) = mpsc::channel();
         let (opened, is_open) = oneshot::channel();
         let changes = watch::Sender::new(());
         let (own_path, own_changes) = (path.to_owned(), changes.clone());
         let thread = std::thread::Builder::new()
             .name("hookproof-sqlite".into())
-            .spawn(move || match open::open(&own_path, schema) {
+            .spawn(move || match open::open(&own_path, schema, page_size, mode) {
                 Ok(connection) => {
                     _ = opened.send(Ok(()));
                     Writer::new(connection, own_path, sweep, own_changes).serve(&queue);
@@ -61,8 +67,8 @@ impl Database {
             })
             .map_err(StoreError::new)?;
         is_open.await.map_err(|_| stopped())??;
-        let room = Arc::new(Semaphore::new(MAX_QUEUED));
-        Ok(Self { path: path.to_owned(), room, changes, writer: Some((jobs, thread)) })
+        let queue_slots = Arc::new(Semaphore::new(MAX_QUEUED));
+        Ok(Self { path: path.to_owned(), queue_slots, changes, writer: Some((jobs, thread)) })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -78,7 +84,8 @@ impl Database {
         self.submit(job, false).await
     }
 
-    /// As `call`, for a job that takes a lease: it is dropped if its caller has given up.
+    /// Like `call`, but the job is skipped if its caller has given up. Use it for a job that takes a
+    /// lease, which nobody would then use.
     pub(crate) async fn call_if_awaited<T: Send + 'static>(
         &self,
         job: impl FnMut(&Connection, i64) -> rusqlite::Result<T> + Send + 'static,
@@ -91,9 +98,9 @@ impl Database {
         job: impl FnMut(&Connection, i64) -> rusqlite::Result<T> + Send + 'static,
         needs_caller: bool,
     ) -> Result<T, StoreError> {
-        let _place = self.room.clone().acquire_owned().await.map_err(|_| stopped())?;
+        let _slot = self.queue_slots.clone().acquire_owned().await.map_err(|_| stopped())?;
         let (reply, answer) = oneshot::channel();
-        let call = Box::new(Call { job, output: None, reply, needs_caller, _place });
+        let call = Box::new(Call { job, output: None, reply, needs_caller, _slot });
         let (jobs, _) = self.writer.as_ref().ok_or_else(stopped)?;
         jobs.send(call).map_err(|_| stopped())?;
         answer.await.map_err(|_| stopped())?
@@ -105,7 +112,9 @@ impl Drop for Database {
     fn drop(&mut self) {
         if let Some((jobs, thread)) = self.writer.take() {
             drop(jobs);
-            _ = thread.join();
+            if thread.join().is_err() {
+                tracing::error!(target: LOG_TARGET, "the SQLite thread panicked");
+            }
         }
     }
 }

@@ -4,14 +4,14 @@ use std::path::PathBuf;
 use redis::{Client, ConnectionAddr, IntoConnectionInfo, TlsCertificates};
 
 use super::describe;
-use crate::dedup::{StoreError, StoreErrorKind};
+use crate::storage::{StoreError, StoreErrorKind};
 
-/// Where a [`RedisStore`](super::RedisStore) is and how it names its keys. A URL alone converts into it.
+/// Where a [`RedisStore`](crate::dedup::RedisStore) is and how it names its keys. A URL alone converts into it.
 #[derive(Clone)]
 #[must_use]
 pub struct RedisOptions {
     url: String,
-    pub(super) prefix: String,
+    pub(crate) prefix: String,
     root_certificate: Option<PathBuf>,
 }
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use tokio::sync::{OwnedSemaphorePermit, oneshot, watch};
 
-use super::{Sweep, describe};
-use crate::dedup::StoreError;
+use super::{LOG_TARGET, Sweep, describe};
+use crate::storage::StoreError;
 
 const MAX_GROUP: usize = 512;
 const JOBS_PER_SWEEP: usize = 1000;
@@ -27,7 +27,7 @@ pub(super) struct Call<F, T> {
     pub(super) output: Option<T>,
     pub(super) reply: oneshot::Sender<Result<T, StoreError>>,
     pub(super) needs_caller: bool,
-    pub(super) _place: OwnedSemaphorePermit,
+    pub(super) _slot: OwnedSemaphorePermit,
 }
 
 impl<F: FnMut(&Connection, i64) -> rusqlite::Result<T> + Send, T: Send> Job for Call<F, T> {
@@ -129,16 +129,23 @@ impl Writer {
         (self.swept, self.jobs_since_sweep) = (Instant::now(), 0);
         if let Err(error) = (self.sweep)(&self.connection, now()) {
             let error = describe(&self.path, &error).to_string();
-            tracing::warn!(error, "deleting expired rows failed");
+            tracing::warn!(target: LOG_TARGET, error, "deleting expired rows failed");
         }
     }
 
     fn look_for_changes(&mut self) {
         let statement = self.connection.prepare_cached("PRAGMA data_version");
-        if let Ok(version) = statement.and_then(|mut read| read.query_row([], |row| row.get(0)))
-            && std::mem::replace(&mut self.data_version, version) != version
-        {
-            self.changes.send_replace(());
+        match statement.and_then(|mut read| read.query_row([], |row| row.get(0))) {
+            Ok(version) if version == self.data_version => {}
+            Ok(version) => {
+                self.data_version = version;
+                self.changes.send_replace(());
+            }
+            // Workers also look for work by themselves, so this costs only time.
+            Err(error) => {
+                let error = describe(&self.path, &error).to_string();
+                tracing::debug!(target: LOG_TARGET, error, "looking for new events failed");
+            }
         }
     }
 }

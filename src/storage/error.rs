@@ -22,6 +22,8 @@ pub enum StoreErrorKind {
     Corrupt,
     /// A newer release wrote the stored data.
     NewerSchema,
+    /// The stored data needs a migration, and the options forbid changing the schema.
+    OlderSchema,
 }
 
 impl StoreError {

@@ -1,4 +1,4 @@
-//! From a URL to the driver's settings.
+//! The options, and their translation into the driver's settings.
 
 use std::fmt;
 use std::net::IpAddr;
@@ -11,7 +11,8 @@ use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::dedup::{StoreError, StoreErrorKind};
+use super::LOG_TARGET;
+use crate::storage::{StoreError, StoreErrorKind};
 
 /// Where a PostgreSQL store or inbox is. A URL alone converts into it. Feature `postgres`.
 #[derive(Clone)]
@@ -45,8 +46,8 @@ impl PostgresOptions {
         self
     }
 
-    /// Whether a missing table is created, which is the default. With `false` it is an error, for
-    /// when your own migration tool owns the schema.
+    /// Whether a missing table is created and an old one is migrated, which is the default. With
+    /// `false` either is an error, for when your own migration tool owns the schema.
     pub fn create_table(mut self, creates: bool) -> Self {
         self.creates_table = creates;
         self
@@ -108,18 +109,30 @@ fn is_local(config: &Config) -> bool {
 fn tls(mode: SslMode, root_file: Option<&str>) -> Result<MakeRustlsConnect, StoreError> {
     let certificates = match root_file {
         _ if mode == SslMode::Disable => Vec::new(),
-        None | Some("system") => rustls_native_certs::load_native_certs().certs,
+        None | Some("system") => system_roots(),
         Some(path) => CertificateDer::pem_file_iter(path)
             .and_then(Iterator::collect)
             .map_err(|error| invalid(format!("`sslrootcert` {path:?} cannot be read: {error}")))?,
     };
     let mut roots = rustls::RootCertStore::empty();
-    roots.add_parsable_certificates(certificates);
+    let (_, skipped) = roots.add_parsable_certificates(certificates);
+    if skipped > 0 {
+        tracing::warn!(target: LOG_TARGET, skipped, "some root certificates are not valid");
+    }
     let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
     let builder = rustls::ClientConfig::builder_with_provider(provider)
         .with_safe_default_protocol_versions()
         .map_err(StoreError::new)?;
     Ok(MakeRustlsConnect::new(builder.with_root_certificates(roots).with_no_client_auth()))
+}
+
+/// One unreadable file must not keep the other roots from being used.
+fn system_roots() -> Vec<CertificateDer<'static>> {
+    let loaded = rustls_native_certs::load_native_certs();
+    for error in loaded.errors {
+        tracing::warn!(target: LOG_TARGET, error = error.to_string(), "reading a root certificate failed");
+    }
+    loaded.certs
 }
 
 pub(super) fn invalid(message: impl Into<String>) -> StoreError {

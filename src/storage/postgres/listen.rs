@@ -6,30 +6,33 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_postgres::AsyncMessage;
 
-use super::{CONNECT_TIMEOUT, Database, describe};
-use crate::dedup::StoreError;
-use crate::lease::within;
+use super::{Database, describe};
+use crate::storage::StoreError;
 
+const LOG_TARGET: &str = "hookproof::database::postgres::listen";
 const RECONNECT_PAUSE: Duration = Duration::from_secs(1);
 
 impl Database {
-    pub(crate) async fn notify(&self) -> Result<(), StoreError> {
-        self.query("SELECT pg_notify('hookproof', $1)", &[&self.table.name()]).await.map(drop)
+    /// A failure is only logged. Workers also look for work by themselves, so it costs only time.
+    pub(crate) async fn notify(&self) {
+        let sent = self.query("SELECT pg_notify('hookproof', $1)", &[&self.table.quoted()]).await;
+        if let Err(error) = sent {
+            tracing::debug!(target: LOG_TARGET, error = error.to_string(), "notifying the workers failed");
+        }
     }
 
     /// Marks `changes` on each notice for this table, on a connection of its own. It never returns.
     pub(crate) async fn listen(&self, changes: &watch::Sender<()>) {
         loop {
             if let Err(error) = self.listen_once(changes).await {
-                tracing::debug!(error = error.to_string(), "listening for new events failed");
+                tracing::debug!(target: LOG_TARGET, error = error.to_string(), "listening for new events failed");
             }
             tokio::time::sleep(RECONNECT_PAUSE).await;
         }
     }
 
     async fn listen_once(&self, changes: &watch::Sender<()>) -> Result<(), StoreError> {
-        let connect = async { self.config.connect(self.tls.clone()).await.map_err(describe) };
-        let (client, mut connection) = within(CONNECT_TIMEOUT, connect).await?;
+        let (client, mut connection) = self.connect_outside_pool().await?;
         let subscribe = async {
             client.batch_execute("LISTEN hookproof").await?;
             // Work may have come while nobody listened.
@@ -39,7 +42,7 @@ impl Database {
         let receive = async {
             while let Some(message) = poll_fn(|cx| connection.poll_message(cx)).await {
                 if let AsyncMessage::Notification(notice) = message?
-                    && notice.payload() == self.table.name()
+                    && notice.payload() == self.table.quoted()
                 {
                     changes.send_replace(());
                 }

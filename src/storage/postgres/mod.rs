@@ -1,8 +1,10 @@
-//! A pool of connections to one table, which sweeps itself.
+//! A pool of connections for one component's table, and the task that deletes its expired rows.
 
 mod listen;
+mod migrate;
 mod options;
 mod schema;
+mod table;
 
 use std::error::Error;
 use std::sync::{Arc, Weak};
@@ -10,20 +12,34 @@ use std::time::Duration;
 
 use deadpool_postgres::{Client, Manager, Pool, PoolError};
 pub use options::PostgresOptions;
-pub(crate) use schema::{Schema, Table};
+pub(crate) use schema::Change;
+pub(crate) use table::Table;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::types::ToSql;
-use tokio_postgres::{Config, Row};
+use tokio_postgres::{Config, Connection, Row, Socket};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
-use crate::dedup::StoreError;
-use crate::lease::within;
+use crate::storage::{Schema, StoreError, within};
+
+const LOG_TARGET: &str = "hookproof::database::postgres";
 
 /// For callers that bring no shorter deadline of their own.
 const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 const SWEEP_INTERVAL: Duration = Duration::from_secs(30);
 const SWEEP_ROWS: u16 = 1000;
+
+type TlsStream = <MakeRustlsConnect as MakeTlsConnect<Socket>>::Stream;
+
+/// What a store or an inbox tells the pool about its table.
+pub(crate) struct Component<'a> {
+    pub(crate) schema: &'a Schema<Change>,
+    /// The public function that gives the SQL of the migrations, for an error to name.
+    pub(crate) migration_sql_function: &'static str,
+    /// Deletes at most `$1` expired rows, and returns one row for each. `{table}` is the name.
+    pub(crate) sweep: &'a str,
+}
 
 pub(crate) struct Database {
     pool: Pool,
@@ -35,36 +51,33 @@ pub(crate) struct Database {
 impl Database {
     pub(crate) async fn connect(
         options: PostgresOptions,
-        schema: &'static Schema,
+        component: Component<'_>,
     ) -> Result<Arc<Self>, StoreError> {
+        let Component { schema, migration_sql_function, sweep: sweep_sql } = component;
         let default_table = format!("hookproof_{}", schema.component);
         let table = Table::new(options.table.as_ref().unwrap_or(&default_table))?;
         let (config, tls) = options.driver_settings()?;
         let pool = Pool::builder(Manager::new(config.clone(), tls.clone()));
         let pool = pool.max_size(options.pool_size).build().map_err(StoreError::new)?;
         let database = Arc::new(Self { pool, config, tls, table });
-        let prepare = async {
-            let mut client = database.client().await?;
-            schema.ensure(&mut client, &database.table, options.creates_table).await
-        };
-        within(CONNECT_TIMEOUT, prepare).await?;
-        tokio::spawn(sweep(Arc::downgrade(&database), database.table.sql(schema.sweep)));
+        database.prepare_table(schema, options.creates_table, migration_sql_function).await?;
+        tokio::spawn(sweep(Arc::downgrade(&database), database.table.sql(sweep_sql)));
         Ok(database)
     }
 
-    /// One round trip, once the connection has prepared `sql`.
+    /// Runs one statement. That takes one round trip, once the connection has prepared `sql`.
     pub(crate) async fn query(
         &self,
         sql: &str,
         values: &[&(dyn ToSql + Sync)],
     ) -> Result<Vec<Row>, StoreError> {
         within(QUERY_TIMEOUT, async {
-            let mut busy = Busy { client: None, tls: &self.tls };
-            let client = busy.client.insert(self.client().await?);
-            let rows = run(client, sql, values).await;
-            // After a failover this connection may lead to a read-only replica for good.
+            let mut guard = CloseOnDrop { client: None, tls: &self.tls };
+            let client = guard.client.insert(self.client().await?);
+            let rows = query_with_retries(client, sql, values).await;
+            // A connection that failed is not reused: after a failover it may lead to a replica.
             if rows.is_ok() {
-                busy.client = None;
+                guard.client = None;
             }
             rows.map_err(describe)
         })
@@ -77,10 +90,20 @@ impl Database {
             error => StoreError::new(format!("PostgreSQL: {error}")),
         })
     }
+
+    /// The caller must poll the connection for the client to work.
+    async fn connect_outside_pool(
+        &self,
+    ) -> Result<(tokio_postgres::Client, Connection<Socket, TlsStream>), StoreError> {
+        within(CONNECT_TIMEOUT, async {
+            self.config.connect(self.tls.clone()).await.map_err(describe)
+        })
+        .await
+    }
 }
 
-/// Tries again after a conflict, which a database whose default isolation is stricter reports.
-async fn run(
+/// Retries after a serialization failure, which occurs where the default isolation level is strict.
+async fn query_with_retries(
     client: &Client,
     sql: &str,
     values: &[&(dyn ToSql + Sync)],
@@ -96,19 +119,23 @@ async fn run(
 
 /// A connection with a query under way. If the query fails or its caller gives up, the connection
 /// is closed, so that later queries do not queue behind a dead one.
-struct Busy<'a> {
+struct CloseOnDrop<'a> {
     client: Option<Client>,
     tls: &'a MakeRustlsConnect,
 }
 
-impl Drop for Busy<'_> {
+impl Drop for CloseOnDrop<'_> {
     fn drop(&mut self) {
         let Some(client) = self.client.take().map(Client::take) else { return };
-        // A backend that waits on a lock does not notice the close, and they would pile up.
+        // A server process that waits for a lock does not notice the close, so its query is cancelled.
         let (token, tls) = (client.cancel_token(), self.tls.clone());
         if let Ok(runtime) = tokio::runtime::Handle::try_current() {
             let cancel = async move { token.cancel_query(tls).await.map_err(describe) };
-            runtime.spawn(within(CONNECT_TIMEOUT, cancel));
+            runtime.spawn(async move {
+                if let Err(error) = within(CONNECT_TIMEOUT, cancel).await {
+                    tracing::debug!(target: LOG_TARGET, error = error.to_string(), "cancelling a query failed");
+                }
+            });
         }
     }
 }
@@ -118,7 +145,9 @@ async fn sweep(database: Weak<Database>, sql: String) {
         match database.query(&sql, &[&i64::from(SWEEP_ROWS)]).await {
             Ok(deleted) if deleted.len() == usize::from(SWEEP_ROWS) => continue,
             Ok(_) => {}
-            Err(error) => tracing::warn!(error = error.to_string(), "deleting expired rows failed"),
+            Err(error) => {
+                tracing::warn!(target: LOG_TARGET, error = error.to_string(), "deleting expired rows failed")
+            }
         }
         drop(database);
         tokio::time::sleep(SWEEP_INTERVAL).await;
@@ -126,7 +155,7 @@ async fn sweep(database: Weak<Database>, sql: String) {
 }
 
 /// Leaves out the server's detail, which can quote a whole row.
-pub(crate) fn describe(error: tokio_postgres::Error) -> StoreError {
+fn describe(error: tokio_postgres::Error) -> StoreError {
     StoreError::new(match (error.as_db_error(), error.source()) {
         (Some(refusal), _) => {
             format!("PostgreSQL: {} ({})", refusal.message(), refusal.code().code())

@@ -1,0 +1,47 @@
+//! Timeouts that cost nothing unless their future has to wait.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::task::{Poll, ready};
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+
+use super::{StoreError, StoreErrorKind};
+
+/// How long a delivery waits for its store. This leaves time to answer 503 within 3 s.
+pub(crate) const STORE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// What an operation returns in a trait that must be usable as `dyn`.
+pub(crate) type StoreFuture<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+/// Runs `operation`, or gives up with a [`TimedOut`](StoreErrorKind::TimedOut) error.
+pub(crate) async fn within<T>(
+    limit: Duration,
+    operation: impl Future<Output = Result<T, StoreError>>,
+) -> Result<T, StoreError> {
+    deadline(limit, pin!(operation)).await.unwrap_or_else(|| {
+        let message = format!("the store did not answer within {limit:?}; check that it is up");
+        Err(StoreError::of(StoreErrorKind::TimedOut, message))
+    })
+}
+
+/// `None` if `future` is still waiting `limit` after it first had to wait.
+///
+/// Most steps of most requests are ready at once. tokio's `timeout` would read the clock for each,
+/// and make the request's future larger by a timer and a copy of the step.
+pub(crate) fn deadline<F: Future + ?Sized>(
+    limit: Duration,
+    mut future: Pin<&mut F>,
+) -> impl Future<Output = Option<F::Output>> {
+    let mut timer = None;
+    poll_fn(move |cx| {
+        if let Poll::Ready(output) = future.as_mut().poll(cx) {
+            return Poll::Ready(Some(output));
+        }
+        // Unconstrained, or a future that spends the task's whole budget would never be stopped.
+        let start = || Box::pin(tokio::task::unconstrained(tokio::time::sleep(limit)));
+        ready!(timer.get_or_insert_with(start).as_mut().poll(cx));
+        Poll::Ready(None)
+    })
+}

@@ -1,0 +1,9 @@
+use std::time::Duration;
+
+/// The longest lease or retention that a store is given, so that adding it to a clock is safe.
+pub(crate) const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
+
+/// `duration` in whole milliseconds, clamped to between 1 ms and a century.
+pub(crate) fn millis(duration: Duration) -> i64 {
+    duration.clamp(Duration::from_millis(1), CENTURY).as_millis() as i64
+}

@@ -1,0 +1,235 @@
+//! Creates a table or migrates it, while other replicas start, run or die.
+//!
+//! Each migration commits together with its number, under a lock that ends with that transaction.
+//! So it runs once, a kill leaves the version before it, and no state is kept in a connection.
+
+#[cfg(test)]
+mod tests;
+
+use std::time::Duration;
+
+use deadpool_postgres::{Client, Transaction};
+use tokio::time::Instant;
+use tokio_postgres::IsolationLevel;
+use tokio_postgres::error::SqlState;
+
+use super::options::invalid;
+use super::schema::record_version_sql;
+use super::{CONNECT_TIMEOUT, Change, Database, LOG_TARGET, describe};
+use crate::storage::{Migration, Schema, StoreError, StoreErrorKind, within};
+
+/// "hookprof" in ASCII. Every release takes this lock at its start, so nothing may hold it for long.
+const CREATION_LOCK: i64 = 0x686f_6f6b_7072_6f66;
+/// "hook" in ASCII. The table's oid is the other half of this lock's key.
+const MIGRATION_LOCK: i32 = 0x686f_6f6b;
+
+const RETRY_PAUSE: Duration = Duration::from_millis(500);
+/// How long other transactions may keep a migration from its table.
+const BUSY_TABLE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// This lock blocks neither reads nor writes. It waits for an index that is being built, and for
+/// long enough that PostgreSQL cancels an autovacuum.
+const LOCK_FOR_MAINTENANCE: &str =
+    "SET LOCAL lock_timeout = '3s'; LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE;";
+/// Deliveries queue behind a statement that waits for a stronger lock, so it must give up soon.
+const SHORT_LOCK_TIMEOUT: &str = "SET LOCAL lock_timeout = '200ms';";
+
+/// Why one try at a migration did not end with the migration applied.
+enum Obstacle {
+    AnotherReplica,
+    BusyTable,
+    Failure(StoreError),
+}
+
+impl Database {
+    /// Creates or migrates the table. Without `may_change` it refuses one that is missing or old,
+    /// and names `sql_function` as the way to get the migration's SQL.
+    pub(super) async fn prepare_table(
+        &self,
+        schema: &Schema<Change>,
+        may_change: bool,
+        sql_function: &str,
+    ) -> Result<(), StoreError> {
+        let version = within(CONNECT_TIMEOUT, self.find_or_create(schema, may_change)).await?;
+        let (_, missing) = schema.split_at(version);
+        if !missing.is_empty() && !may_change {
+            let cure = format!(
+                "apply the SQL from `{sql_function}({:?}, {version})`, or connect once without \
+                 `create_table(false)`",
+                self.table.name()
+            );
+            return Err(schema.outdated(
+                &format!("the table {}", self.table.quoted()),
+                version,
+                &cure,
+            ));
+        }
+        for migration in missing {
+            self.migrate(schema, migration).await?;
+        }
+        Ok(())
+    }
+
+    /// Returns the table's version.
+    async fn find_or_create(
+        &self,
+        schema: &Schema<Change>,
+        creates: bool,
+    ) -> Result<i64, StoreError> {
+        let mut client = self.client().await?;
+        let transaction = begin(&mut client).await.map_err(describe)?;
+        // Replicas that start together take turns.
+        let wait = format!("SELECT pg_advisory_xact_lock({CREATION_LOCK})");
+        transaction.batch_execute(&wait).await.map_err(describe)?;
+        let version = match self.table_version(&transaction, schema).await? {
+            Some(version) => version,
+            None if creates => {
+                transaction
+                    .batch_execute(&schema.creation_sql(&self.table))
+                    .await
+                    .map_err(describe)?;
+                schema.version()
+            }
+            None => {
+                let name = self.table.quoted();
+                return Err(invalid(format!(
+                    "the table {name} does not exist; check its name, or apply the schema's SQL"
+                )));
+            }
+        };
+        transaction.commit().await.map_err(describe)?;
+        Ok(version)
+    }
+
+    /// `None` if the table does not exist.
+    async fn table_version(
+        &self,
+        transaction: &Transaction<'_>,
+        schema: &Schema<Change>,
+    ) -> Result<Option<i64>, StoreError> {
+        const COMMENTS: &str = "SELECT coalesce(obj_description(pg_class.oid, 'pg_class'), ''),
+                coalesce(col_description(pg_class.oid, attnum), '')
+            FROM pg_class LEFT JOIN pg_attribute ON attrelid = pg_class.oid AND attname = 'key'
+            WHERE pg_class.oid = to_regclass($1)";
+        let row =
+            transaction.query_opt(COMMENTS, &[&self.table.quoted()]).await.map_err(describe)?;
+        row.map(|row| schema.read_version(&self.table, row.get(0), row.get(1))).transpose()
+    }
+
+    /// Waits for as long as another replica is migrating, since an index can take long to build.
+    async fn migrate(
+        &self,
+        schema: &Schema<Change>,
+        migration: &Migration<Change>,
+    ) -> Result<(), StoreError> {
+        let (table, version) = (self.table.name(), migration.version);
+        tracing::info!(target: LOG_TARGET, table, version, "migrating the table");
+        let mut give_up_at = None;
+        loop {
+            match self.try_migration(schema, migration).await {
+                Ok(()) => return Ok(()),
+                Err(Obstacle::AnotherReplica) => give_up_at = None,
+                Err(Obstacle::BusyTable) => {
+                    if Instant::now()
+                        >= *give_up_at.get_or_insert(Instant::now() + BUSY_TABLE_TIMEOUT)
+                    {
+                        let message = format!(
+                            "migrating {table} to version {version} needs a lock that others have \
+                             held for {BUSY_TABLE_TIMEOUT:?}; end their transactions and start again"
+                        );
+                        return Err(StoreError::of(StoreErrorKind::TimedOut, message));
+                    }
+                }
+                Err(Obstacle::Failure(error)) => {
+                    let message = format!("migrating {table} to version {version} failed: {error}");
+                    return Err(StoreError::of(error.kind(), message));
+                }
+            }
+            tokio::time::sleep(RETRY_PAUSE).await;
+        }
+    }
+
+    async fn try_migration(
+        &self,
+        schema: &Schema<Change>,
+        migration: &Migration<Change>,
+    ) -> Result<(), Obstacle> {
+        let mut client = within(CONNECT_TIMEOUT, self.client()).await?;
+        let transaction = begin(&mut client).await?;
+        // A statement that waited for this lock would hold a snapshot, which an index build waits for.
+        let try_lock = "SELECT pg_try_advisory_xact_lock($1, $2::text::regclass::oid::int)";
+        if !transaction
+            .query_one(try_lock, &[&MIGRATION_LOCK, &self.table.quoted()])
+            .await?
+            .get::<_, bool>(0)
+        {
+            return Err(Obstacle::AnotherReplica);
+        }
+        if self.table_version(&transaction, schema).await? >= Some(migration.version) {
+            return Ok(transaction.commit().await?);
+        }
+        // This also closes the last query's portal, whose snapshot an index build would wait for.
+        transaction.batch_execute("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
+
+        let change = migration.change.sql(&self.table, false);
+        let in_transaction = match migration.change {
+            Change::Sql(_) => &change,
+            Change::Index { suffix, .. } => self.build_index(suffix, &change).await.map(|()| "")?,
+        };
+        let lock = self.table.sql(LOCK_FOR_MAINTENANCE);
+        let record = record_version_sql(&self.table, migration.version);
+        transaction
+            .batch_execute(&[&lock, SHORT_LOCK_TIMEOUT, in_transaction, &record].join("\n"))
+            .await?;
+        Ok(transaction.commit().await?)
+    }
+
+    /// Uses a second connection, because `CONCURRENTLY` is not allowed in a transaction.
+    async fn build_index(&self, suffix: &str, create: &str) -> Result<(), Obstacle> {
+        const FIND: &str = "SELECT indisvalid, indexrelid::regclass::text
+            FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
+            WHERE indrelid = to_regclass($1) AND relname::text = $2";
+        let (mut client, connection) = self.connect_outside_pool().await?;
+        tokio::spawn(connection);
+
+        // The server goes on with the build of a replica that was killed, so wait for that to end.
+        let transaction = client.transaction().await?;
+        transaction.batch_execute(&self.table.sql(LOCK_FOR_MAINTENANCE)).await?;
+        let found = transaction
+            .query_opt(FIND, &[&self.table.quoted(), &self.table.index_name(suffix)])
+            .await?;
+        transaction.commit().await?;
+
+        match found.map(|row| (row.get(0), row.get::<_, String>(1))) {
+            Some((true, _)) => return Ok(()),
+            // A build that fails leaves an index that no query may use.
+            Some((false, name)) => {
+                client.batch_execute(&format!("DROP INDEX CONCURRENTLY {name}")).await?
+            }
+            None => {}
+        }
+        Ok(client.batch_execute(create).await?)
+    }
+}
+
+/// With a stricter default isolation, a replica would not see what the one before it committed.
+async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::Error> {
+    client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await
+}
+
+impl From<tokio_postgres::Error> for Obstacle {
+    fn from(error: tokio_postgres::Error) -> Self {
+        match error.code() {
+            Some(&SqlState::LOCK_NOT_AVAILABLE | &SqlState::T_R_DEADLOCK_DETECTED) => {
+                Self::BusyTable
+            }
+            _ => Self::Failure(describe(error)),
+        }
+    }
+}
+
+impl From<StoreError> for Obstacle {
+    fn from(error: StoreError) -> Self {
+        Self::Failure(error)
+    }
+}

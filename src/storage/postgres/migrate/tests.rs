@@ -1,0 +1,270 @@
+//! Migrations of a component that exists only here. They need `tests/with-servers`.
+
+use futures_util::future::join_all;
+use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
+
+use crate::storage::postgres::{Change, Component, Database, PostgresOptions, Table};
+use crate::storage::test_support::{eventually, start_victim, victims_database};
+use crate::storage::{Migration, Owner, Schema, StoreError, StoreErrorKind};
+
+const CREATE: Migration<Change> =
+    Migration { version: 1, change: Change::Sql("CREATE TABLE {table} (key text PRIMARY KEY);") };
+
+/// It stops halfway for as long as `gate` has a row.
+const ADD_COLUMN: Migration<Change> = Migration {
+    version: 2,
+    change: Change::Sql(
+        "ALTER TABLE {table} ADD COLUMN runs bigint NOT NULL DEFAULT 0;
+        DO $$ BEGIN WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.02); END LOOP; END $$;
+        UPDATE {table} SET runs = runs + 1 WHERE key = 'kept';",
+    ),
+};
+
+const ADD_INDEX: Migration<Change> =
+    Migration { version: 3, change: Change::Index { suffix: "runs", definition: "(runs)" } };
+
+const FAIL: Migration<Change> = Migration {
+    version: 3,
+    change: Change::Sql("ALTER TABLE {table} ADD COLUMN extra text; DROP TABLE absent;"),
+};
+
+static OLD: Schema<Change> = Schema::new("notes", &[CREATE]);
+static MIDDLE: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN]);
+static NEW: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, ADD_INDEX]);
+static BROKEN: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, FAIL]);
+
+/// In a schema of its own, and a word that SQL reserves.
+const TABLE: &str = "app.order";
+const INDEX_BUILDS: &str = "pg_stat_progress_create_index WHERE datname = current_database()";
+
+fn options(url: &str) -> PostgresOptions {
+    PostgresOptions::new(url).table(TABLE).pool_size(1)
+}
+
+async fn connect(options: PostgresOptions, schema: &Schema<Change>) -> Result<(), StoreError> {
+    let sweep = "SELECT WHERE $1::bigint < 0";
+    let component = Component { schema, migration_sql_function: "notes_sql", sweep };
+    Database::connect(options, component).await.map(drop)
+}
+
+/// A database of its own.
+struct TestDatabase {
+    url: String,
+    client: Client,
+}
+
+impl TestDatabase {
+    async fn empty() -> Self {
+        let server =
+            std::env::var("HOOKPROOF_TEST_POSTGRES").expect("run this under tests/with-servers");
+        let name = format!("t{}", Owner::unique());
+        Self::at(&server).await.execute(&format!("CREATE DATABASE {name}")).await;
+        let database =
+            Self::at(&format!("{}{name}", server.strip_suffix("postgres").unwrap())).await;
+        database.execute("CREATE SCHEMA app; CREATE TABLE gate ()").await;
+        database
+    }
+
+    /// The table is at `schema`'s version, and has had one note since version 1.
+    async fn with(schema: &Schema<Change>) -> Self {
+        let database = Self::empty().await;
+        database.start(&OLD).await;
+        database.execute("INSERT INTO app.order VALUES ('kept')").await;
+        database.start(schema).await;
+        database
+    }
+
+    async fn at(url: &str) -> Self {
+        let (client, connection) = tokio_postgres::connect(url, NoTls).await.unwrap();
+        tokio::spawn(connection);
+        Self { url: url.to_owned(), client }
+    }
+
+    /// Starts a replica of the release that has `schema`.
+    async fn start(&self, schema: &Schema<Change>) {
+        connect(options(&self.url), schema).await.unwrap();
+    }
+
+    /// Another connection, whose transaction has run `sql` and stays open.
+    async fn open_transaction(&self, sql: &str) -> Self {
+        let other = Self::at(&self.url).await;
+        other.execute(&format!("BEGIN; {sql}")).await;
+        other
+    }
+
+    /// Returns the first column of each row.
+    async fn execute(&self, sql: &str) -> Vec<String> {
+        let messages = self.client.simple_query(sql).await.unwrap().into_iter();
+        let first_column = |message| match message {
+            SimpleQueryMessage::Row(row) => row.get(0).map(str::to_owned),
+            _ => None,
+        };
+        messages.filter_map(first_column).collect()
+    }
+
+    async fn wait_for(&self, rows: &str) {
+        let query = format!("SELECT 1 FROM {rows}");
+        eventually(rows, async || !self.execute(&query).await.is_empty()).await;
+    }
+
+    async fn layout(&self) -> Vec<String> {
+        const LAYOUT: &str = "
+            SELECT concat_ws(' ', attname, atttypid::regtype, col_description(attrelid, attnum))
+                FROM pg_attribute WHERE attrelid = 'app.order'::regclass AND attnum > 0
+            UNION SELECT pg_get_indexdef(indexrelid) || ' ' || indisvalid
+                FROM pg_index WHERE indrelid = 'app.order'::regclass
+            UNION SELECT obj_description('app.order'::regclass) ORDER BY 1";
+        self.execute(LAYOUT).await
+    }
+
+    async fn assert_migrated_once(&self) {
+        assert_eq!(self.execute("SELECT runs FROM app.order WHERE key = 'kept'").await, ["1"]);
+        let expected = [
+            r#"CREATE INDEX order_runs ON app."order" USING btree (runs) true"#,
+            r#"CREATE UNIQUE INDEX order_pkey ON app."order" USING btree (key) true"#,
+            "hookproof notes 1",
+            "key text hookproof schema version 3",
+            "runs bigint",
+        ];
+        assert_eq!(self.layout().await, expected);
+    }
+}
+
+#[tokio::test]
+async fn replicas_that_start_together_migrate_once() {
+    for isolation in ["read committed", "serializable"] {
+        let database = TestDatabase::with(&OLD).await;
+        let name = &database.execute("SELECT current_database()").await[0];
+        let setting = format!("default_transaction_isolation = '{isolation}'");
+        database.execute(&format!("ALTER DATABASE {name} SET {setting}")).await;
+        join_all((0..8).map(|_| database.start(&NEW))).await;
+        database.assert_migrated_once().await;
+    }
+}
+
+#[tokio::test]
+async fn a_new_table_equals_a_migrated_one() {
+    let database = TestDatabase::empty().await;
+    join_all((0..4).map(|_| database.start(&NEW))).await;
+    assert_eq!(database.layout().await, TestDatabase::with(&NEW).await.layout().await);
+}
+
+#[tokio::test]
+async fn a_kill_in_a_transaction_leaves_the_old_version() {
+    if let Some(url) = victims_database() {
+        return connect(options(&url), &NEW).await.unwrap();
+    }
+    let database = TestDatabase::with(&OLD).await;
+    let before = database.layout().await;
+    database.execute("INSERT INTO gate DEFAULT VALUES").await;
+
+    let name = "a_kill_in_a_transaction_leaves_the_old_version";
+    let mut victim = start_victim(module_path!(), name, &database.url);
+    database
+        .wait_for("pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
+        .await;
+    victim.kill().await.unwrap();
+    database.execute("DELETE FROM gate").await;
+
+    // This waits for the victim's transaction, which holds the table's lock until it ends.
+    assert_eq!(database.execute("SELECT * FROM app.order").await, ["kept"]);
+    assert_eq!(database.layout().await, before);
+    database.start(&NEW).await;
+    database.assert_migrated_once().await;
+}
+
+#[tokio::test]
+async fn a_kill_while_an_index_is_built_is_made_good() {
+    if let Some(url) = victims_database() {
+        return connect(options(&url), &NEW).await.unwrap();
+    }
+    for server_stops_too in [false, true] {
+        let database = TestDatabase::with(&MIDDLE).await;
+        // A build waits for the transactions that have written to the table.
+        let writer = database.open_transaction("INSERT INTO app.order VALUES ('open')").await;
+        let name = "a_kill_while_an_index_is_built_is_made_good";
+        let mut victim = start_victim(module_path!(), name, &database.url);
+        database.wait_for("pg_index WHERE NOT indisvalid").await;
+        victim.kill().await.unwrap();
+        if server_stops_too {
+            let stop = format!("SELECT pg_terminate_backend(pid, 60000) FROM {INDEX_BUILDS}");
+            assert_eq!(database.execute(&stop).await, ["t"]);
+        }
+
+        let unblock = async {
+            let waiting = "pg_stat_activity WHERE datname = current_database()
+                AND wait_event_type = 'Lock' AND query NOT LIKE 'CREATE INDEX%'";
+            database.wait_for(waiting).await;
+            writer.execute("COMMIT").await;
+        };
+        tokio::join!(database.start(&NEW), unblock);
+        database.assert_migrated_once().await;
+    }
+}
+
+#[tokio::test]
+async fn an_earlier_release_starts_and_writes_during_a_migration_and_after_it() {
+    let database = TestDatabase::with(&MIDDLE).await;
+    let writer = database.open_transaction("INSERT INTO app.order VALUES ('open')").await;
+    let meanwhile = async {
+        database.wait_for(INDEX_BUILDS).await;
+        database.start(&OLD).await;
+        database.execute("INSERT INTO app.order VALUES ('during')").await;
+        writer.execute("COMMIT").await;
+    };
+    tokio::join!(database.start(&NEW), meanwhile);
+
+    database.start(&OLD).await;
+    connect(options(&database.url).create_table(false), &OLD).await.unwrap();
+    database.execute("INSERT INTO app.order VALUES ('after')").await;
+    assert_eq!(database.execute("SELECT count(*) FROM app.order").await, ["4"]);
+    database.assert_migrated_once().await;
+}
+
+#[tokio::test]
+async fn writes_go_on_while_a_migration_waits_for_a_long_transaction() {
+    let database = TestDatabase::with(&OLD).await;
+    let reader = database.open_transaction("SELECT key FROM app.order").await;
+    let meanwhile = async {
+        // A write that stayed behind the migration's lock would fail on this, and not hang.
+        database.execute("SET lock_timeout = '30s'").await;
+        for key in 0..3 {
+            database
+                .wait_for("pg_locks WHERE relation = 'app.order'::regclass AND NOT granted")
+                .await;
+            database.execute(&format!("INSERT INTO app.order VALUES ('{key}')")).await;
+        }
+        reader.execute("COMMIT").await;
+    };
+    tokio::join!(database.start(&NEW), meanwhile);
+    database.assert_migrated_once().await;
+}
+
+#[tokio::test]
+async fn without_create_table_an_old_table_is_refused_and_its_sql_migrates_it() {
+    let database = TestDatabase::with(&OLD).await;
+    let (before, by_hand) = (database.layout().await, options(&database.url).create_table(false));
+    let error = connect(by_hand.clone(), &NEW).await.unwrap_err();
+    assert_eq!(error.kind(), StoreErrorKind::OlderSchema);
+    assert!(error.to_string().contains(r#"`notes_sql("app.order", 1)`"#), "{error}");
+    assert_eq!(database.layout().await, before);
+
+    let table = Table::new(TABLE).unwrap();
+    let script = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&script, NEW.migration_sql(&table, 1).unwrap()).unwrap();
+    let mut psql = tokio::process::Command::new("psql");
+    psql.args([&database.url, "--quiet", "--set=ON_ERROR_STOP=1", "--file"]).arg(script.path());
+    assert!(psql.status().await.unwrap().success());
+
+    connect(by_hand, &NEW).await.unwrap();
+    database.assert_migrated_once().await;
+    assert_eq!(NEW.migration_sql(&table, 3).unwrap(), "");
+}
+
+#[tokio::test]
+async fn a_migration_that_fails_is_named_and_leaves_the_version_before_it() {
+    let database = TestDatabase::with(&OLD).await;
+    let error = connect(options(&database.url), &BROKEN).await.unwrap_err().to_string();
+    assert!(error.contains("app.order to version 3") && error.contains("absent"), "{error}");
+    assert_eq!(database.layout().await, TestDatabase::with(&MIDDLE).await.layout().await);
+}

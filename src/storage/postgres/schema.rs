@@ -1,0 +1,104 @@
+//! The SQL of a component's migrations, and the two comments that record its version.
+//!
+//! The table's comment marks the table as ours, and never changes: a running replica of an earlier
+//! release checks it at each start. The comment on the column `key` holds the number of the latest
+//! migration. Comments travel with a schema-only dump, and any role can read them.
+
+use super::Table;
+use super::options::invalid;
+use crate::storage::migration::check_version;
+use crate::storage::{Schema, StoreError, StoreErrorKind};
+
+/// The number in the table's comment. Raising it would lock out every earlier release.
+const FIRST_VERSION: i64 = 1;
+const VERSION_PREFIX: &str = "hookproof schema version ";
+
+/// What one migration does. It may only add, so that earlier releases can still use the table.
+pub(crate) enum Change {
+    /// Statements that run in one transaction, with `{table}` for the name. After the first
+    /// migration they must not read or rewrite the rows, because they hold up deliveries meanwhile.
+    Sql(&'static str),
+    /// An index, which is built without blocking writes.
+    #[cfg_attr(not(test), expect(dead_code, reason = "no released migration adds an index"))]
+    Index {
+        /// At most 14 bytes, which follow the table's name and `_`.
+        suffix: &'static str,
+        /// What follows the table in `CREATE INDEX`, such as `(received_at)`.
+        definition: &'static str,
+    },
+}
+
+impl Change {
+    /// A new table is empty, and is made in a transaction, where `CONCURRENTLY` is not allowed.
+    pub(super) fn sql(&self, table: &Table, is_new_table: bool) -> String {
+        match self {
+            Self::Sql(statements) => table.sql(statements),
+            Self::Index { suffix, definition } => {
+                let (name, table) = (table.index_name(suffix), table.quoted());
+                let how = if is_new_table { "" } else { " CONCURRENTLY" };
+                format!("CREATE INDEX{how} \"{name}\" ON {table} {definition};")
+            }
+        }
+    }
+}
+
+impl Schema<Change> {
+    /// Creates the table at this release's version.
+    pub(crate) fn creation_sql(&self, table: &Table) -> String {
+        let (_, migrations) = self.split_at(0);
+        let mut lines: Vec<_> =
+            migrations.iter().map(|step| step.change.sql(table, true)).collect();
+        let (name, component) = (table.quoted(), self.component);
+        lines.push(format!("COMMENT ON TABLE {name} IS 'hookproof {component} {FIRST_VERSION}';"));
+        if self.version() > FIRST_VERSION {
+            lines.push(record_version_sql(table, self.version()));
+        }
+        lines.join("\n") + "\n"
+    }
+
+    /// Brings a table from version `from` to this release's. Empty if there is nothing to do.
+    pub(crate) fn migration_sql(&self, table: &Table, from: u32) -> Result<String, StoreError> {
+        if from == 0 {
+            return Err(invalid("schema versions start at 1; a new table needs the schema's SQL"));
+        }
+        let (_, missing) = self.split_at(from.into());
+        let steps = missing.iter().map(|step| {
+            let advice = match step.change {
+                Change::Sql(_) => "Run this in a transaction, with a short lock_timeout.",
+                Change::Index { .. } => {
+                    "Run this outside a transaction. If it fails, drop the index and try again."
+                }
+            };
+            let (change, record) =
+                (step.change.sql(table, false), record_version_sql(table, step.version));
+            format!("-- Version {}. {advice}\n{change}\n{record}\n", step.version)
+        });
+        Ok(steps.collect::<Vec<_>>().join("\n"))
+    }
+
+    /// The version of an existing table, from its two comments. It may be above this release's,
+    /// which does no harm, because migrations only add.
+    pub(super) fn read_version(
+        &self,
+        table: &Table,
+        table_comment: &str,
+        key_comment: &str,
+    ) -> Result<i64, StoreError> {
+        let (place, component) = (format!("the table {}", table.quoted()), self.component);
+        let number = |comment: &str, prefix: &str| comment.strip_prefix(prefix)?.parse().ok();
+        let Some(oldest_reader) = number(table_comment, &format!("hookproof {component} ")) else {
+            let message = format!(
+                "{place} lacks the comment that marks it as hookproof's {component} table; \
+                 choose another name, or apply all of the schema's SQL. It was left untouched"
+            );
+            return Err(StoreError::of(StoreErrorKind::Corrupt, message));
+        };
+        check_version(&place, oldest_reader, FIRST_VERSION)?;
+        let version = number(key_comment, VERSION_PREFIX).unwrap_or(FIRST_VERSION);
+        check_version(&place, version, version.max(self.version())).map(|()| version)
+    }
+}
+
+pub(super) fn record_version_sql(table: &Table, version: i64) -> String {
+    format!("COMMENT ON COLUMN {}.key IS '{VERSION_PREFIX}{version}';", table.quoted())
+}

@@ -1,0 +1,157 @@
+//! Opens a file, and writes nothing until it is known to be sound and of a version that we know.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
+use rusqlite::{Connection, ErrorCode, OpenFlags};
+
+use super::{Change, describe, migrate};
+use crate::storage::{Schema, StoreError, StoreErrorKind};
+
+/// Waits of a millisecond. SQLite's own growing waits would starve one of two busy processes.
+const BUSY_TRIES: i32 = 1500;
+const OPEN_TRIES: u32 = 8;
+/// How long to wait for the write lock of an old file, which another process may be migrating.
+const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
+/// How much log is folded into the file at a time. A page that changed often is copied once.
+const CHECKPOINT_BYTES: i64 = 48 << 20;
+
+const SETTINGS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA cache_size = -16384;
+    PRAGMA journal_size_limit = 67108864;";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OpenMode {
+    CreateOrMigrate,
+    /// The file and the component's tables must exist, and need no migration.
+    Existing,
+}
+
+pub(super) enum OpenError {
+    Driver(rusqlite::Error),
+    Refused(StoreError),
+}
+
+pub(super) fn open(
+    path: &Path,
+    schema: &Schema<Change>,
+    page_size: i64,
+    mode: OpenMode,
+) -> Result<Connection, StoreError> {
+    if path.as_os_str().is_empty() {
+        return Err(invalid("the SQLite path is empty; give a file's path".into()));
+    }
+    if mode == OpenMode::Existing && !path.is_file() {
+        return Err(invalid(format!("{path:?} is not a file that exists")));
+    }
+    let mut tries = 1;
+    loop {
+        match try_open(path, schema, page_size, mode) {
+            Ok(connection) => return Ok(connection),
+            // Processes that switch to WAL together get this at once, without the busy handler.
+            Err(OpenError::Driver(error))
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && tries < OPEN_TRIES =>
+            {
+                std::thread::sleep(Duration::from_millis(fastrand::u64(1..=10 << tries)));
+                tries += 1;
+            }
+            Err(OpenError::Driver(error)) => return Err(describe(path, &error)),
+            Err(OpenError::Refused(error)) => return Err(error),
+        }
+    }
+}
+
+fn try_open(
+    path: &Path,
+    schema: &Schema<Change>,
+    page_size: i64,
+    mode: OpenMode,
+) -> Result<Connection, OpenError> {
+    let mut log = path.as_os_str().to_owned();
+    log.push("-wal");
+    let has_log = Path::new(&log).exists();
+    let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
+    let mut connection = Connection::open_with_flags(path, flags)?;
+    connection.busy_handler(Some(wait_for_lock))?;
+
+    // Closing would otherwise fold the log into a file that we then refuse.
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
+    let version = migrate::read_version(&connection, path, schema)?;
+    check_tables(&connection, path, schema, version)?;
+    if mode == OpenMode::Existing {
+        check_current(path, schema, version)?;
+    }
+    connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
+
+    connection.pragma_update(None, "page_size", page_size)?;
+    connection.execute_batch(SETTINGS)?;
+    let page_size: i64 = connection.pragma_query_value(None, "page_size", |row| row.get(0))?;
+    connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_BYTES / page_size)?;
+
+    if (1..schema.version()).contains(&version) {
+        connection.busy_timeout(MIGRATION_TIMEOUT)?;
+    }
+    migrate::apply(&mut connection, path, schema)?;
+    connection.busy_handler(Some(wait_for_lock))?;
+    Ok(connection)
+}
+
+fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    tries < BUSY_TRIES
+}
+
+fn check_tables(
+    connection: &Connection,
+    path: &Path,
+    schema: &Schema<Change>,
+    version: i64,
+) -> Result<(), OpenError> {
+    let (applied, _) = schema.split_at(version);
+    for table in applied.iter().flat_map(|migration| migration.change.new_tables) {
+        let check = format!("PRAGMA quick_check({table})");
+        if !migrate::has_table(connection, table)?
+            || connection.query_row(&check, [], |row| row.get::<_, String>(0))? != "ok"
+        {
+            let message = format!(
+                "SQLite at {path:?}: the table {table} is corrupt or missing; restore a backup or \
+                 use another path. The file was left untouched"
+            );
+            return Err(StoreError::of(StoreErrorKind::Corrupt, message).into());
+        }
+    }
+    Ok(())
+}
+
+fn check_current(path: &Path, schema: &Schema<Change>, version: i64) -> Result<(), StoreError> {
+    let component = schema.component;
+    if version == 0 {
+        Err(invalid(format!("{path:?} holds no {component}; it was left untouched")))
+    } else if version < schema.version() {
+        let cure = "start the upgraded program that owns the file, which migrates it";
+        Err(schema.outdated(&format!("the {component} in {path:?}"), version, cure))
+    } else {
+        Ok(())
+    }
+}
+
+fn invalid(message: String) -> StoreError {
+    StoreError::of(StoreErrorKind::InvalidConfig, message)
+}
+
+impl From<rusqlite::Error> for OpenError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Driver(error)
+    }
+}
+
+impl From<StoreError> for OpenError {
+    fn from(error: StoreError) -> Self {
+        Self::Refused(error)
+    }
+}
