@@ -6,8 +6,9 @@ use http::request::Parts;
 use serde::de::DeserializeOwned;
 
 use crate::delivery::Delivery;
+use crate::handler::HandlerError;
 use crate::receiver::Failure;
-use crate::{HandlerError, Webhook, extract};
+use crate::{Webhook, extract};
 
 impl<S: Sync> FromRequestParts<S> for Delivery {
     type Rejection = HandlerError;

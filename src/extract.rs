@@ -5,8 +5,8 @@ use std::ops::{Deref, DerefMut};
 
 use serde::de::DeserializeOwned;
 
-use crate::HandlerError;
 use crate::delivery::Delivery;
+use crate::handler::HandlerError;
 
 /// Extracts a verified body as JSON. Feature `axum` or `actix`.
 ///

@@ -28,14 +28,12 @@ pub use verify::{
 pub use wire::{Headers, JsonError, JsonErrorKind};
 
 #[cfg(feature = "receiver")]
-mod handler_error;
-#[cfg(feature = "receiver")]
-mod lease;
+mod handler;
 #[cfg(feature = "receiver")]
 mod receiver;
 #[cfg(feature = "receiver")]
 pub use {
-    handler_error::{HandlerError, HandlerErrorKind},
+    handler::{HandlerError, HandlerErrorKind},
     receiver::{Outcome, Receiver, ReceiverBuilder, Reply, RequestHead, Tenant},
 };
 

@@ -23,8 +23,9 @@ use http::{Request, Response};
 use http_body::{Frame, SizeHint};
 
 use crate::delivery::Delivery;
+use crate::handler::HandlerError;
 use crate::receiver::Detached;
-use crate::{HandlerError, Receiver, Reply};
+use crate::{Receiver, Reply};
 
 impl Receiver {
     /// A hyper and tower `Service` that answers on every path with `handler`. Feature `hyper` or

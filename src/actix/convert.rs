@@ -15,7 +15,7 @@ use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use http_body::Frame;
 
 use super::Answered;
-use crate::HandlerError;
+use crate::handler::HandlerError;
 use crate::receiver::{Answer, Failure};
 use crate::wire::Headers;
 

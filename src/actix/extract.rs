@@ -9,8 +9,9 @@ use serde::de::DeserializeOwned;
 
 use super::convert;
 use crate::delivery::Delivery;
+use crate::handler::HandlerError;
 use crate::receiver::Failure;
-use crate::{HandlerError, Webhook, extract};
+use crate::{Webhook, extract};
 
 impl FromRequest for Delivery {
     type Error = HandlerError;

@@ -10,10 +10,8 @@
 //! store need different scopes**, or an event that one has finished is skipped by the other.
 
 #[cfg(feature = "receiver")]
-pub(crate) mod claimed;
+mod dyn_store;
 mod memory;
-#[cfg(feature = "receiver")]
-mod once;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(feature = "redis")]
@@ -24,9 +22,9 @@ mod schema;
 mod sqlite;
 mod store;
 
-pub use memory::MemoryStore;
 #[cfg(feature = "receiver")]
-pub use once::Once;
+pub(crate) use dyn_store::DynStore;
+pub use memory::MemoryStore;
 #[cfg(feature = "postgres")]
 pub use postgres::PostgresStore;
 #[cfg(feature = "sqlite")]
@@ -38,6 +36,8 @@ pub use store::{Claim, DedupStore};
 #[cfg(feature = "redis")]
 pub use self::redis::RedisStore;
 pub use crate::delivery::Key;
+#[cfg(feature = "receiver")]
+pub use crate::handler::Once;
 #[cfg(feature = "postgres")]
 pub use crate::storage::postgres::PostgresOptions;
 #[cfg(feature = "redis")]

@@ -21,8 +21,8 @@ pub use entry::{Counts, Entry, EntryState};
 use stored::Stored;
 pub use worker::{Worker, WorkerBuilder};
 
-use crate::HandlerError;
 use crate::delivery::{Delivery, Key};
+use crate::handler::HandlerError;
 #[cfg(feature = "postgres")]
 use crate::storage::postgres::{PostgresOptions, Table};
 #[cfg(feature = "sqlite")]

@@ -11,7 +11,7 @@ use tokio::time::Instant;
 
 use super::attempt::{DEFAULT_MAX_ATTEMPTS, Handler, Plan};
 use super::backend::{Backend, Lease};
-use crate::lease::{DEFAULT_LEASE, bounded_lease};
+use crate::handler::{DEFAULT_LEASE, clamp_lease};
 use crate::storage::{Owner, StoreError};
 
 /// Covers a notice that was lost, and leases that other workers took since the last look.
@@ -48,7 +48,7 @@ impl WorkerBuilder {
     /// How long an event stays taken after its process dies. It is renewed while the handler runs.
     /// Default 20 s, and at least 30 ms.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.plan.lease = bounded_lease(lease);
+        self.plan.lease = clamp_lease(lease);
         self
     }
 

@@ -8,9 +8,8 @@ use super::explain::Explainer;
 use super::{Gate, Outcome, Receiver, Shared, Uploads, Verifiers};
 use crate::base::{Clock, ConfigError};
 use crate::dedup::DedupStore;
-use crate::dedup::claimed::Claims;
 use crate::delivery::Delivery;
-use crate::lease::{DEFAULT_LEASE, bounded_lease};
+use crate::handler::{Claims, DEFAULT_LEASE, clamp_lease};
 use crate::scheme::OutcomeKind;
 
 type KeyFunction = Box<dyn Fn(&Delivery) -> Option<String> + Send + Sync>;
@@ -74,7 +73,7 @@ impl ReceiverBuilder {
     /// It is renewed while the handler runs. A handler that blocks its thread for longer than this
     /// can be run twice, so move such work to `spawn_blocking`.
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.settings.lease = bounded_lease(lease);
+        self.settings.lease = clamp_lease(lease);
         self
     }
 

@@ -10,8 +10,8 @@ use http_body::Body;
 use super::detach::Detached;
 use super::response::{Answer, Failure};
 use super::{Head, Receiver};
-use crate::HandlerError;
 use crate::delivery::Delivery;
+use crate::handler::HandlerError;
 use crate::wire::RequestLine;
 
 /// What a plain handler may return in its `Ok`: `()`, or an [`http::Response`] for senders that

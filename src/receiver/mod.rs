@@ -32,10 +32,9 @@ pub use tenant::Tenant;
 use tenant::Verifiers;
 use upload::Uploads;
 
-use crate::HandlerError;
 use crate::base::ConfigError;
 use crate::dedup::DedupStore;
-use crate::dedup::claimed::Claims;
+use crate::handler::{Claims, HandlerError};
 use crate::verify::Verifier;
 
 /// Takes a delivery from its signature, through dedup and your handler, to the right status.

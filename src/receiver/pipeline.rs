@@ -1,21 +1,18 @@
 //! The second half of the pipeline: claim, run, settle, and tell.
 
-use std::panic::AssertUnwindSafe;
-use std::pin::{Pin, pin};
+use std::pin::Pin;
 use std::time::Instant;
 
 use bytes::Bytes;
-use futures_util::FutureExt;
 use http::{Response, StatusCode};
 use http_body::Body;
 
 use super::outcome::Ending;
 use super::response::{Answer, own_response, status_for};
 use super::{Head, Outcome, Receiver, Shared};
-use crate::dedup::claimed::{Claimed, Refusal};
 use crate::delivery::Delivery;
+use crate::handler::{ClaimError, ClaimedKey, Interruption, Timeout, call, run_leased};
 use crate::scheme::{OutcomeKind, Scheme};
-use crate::storage::deadline;
 use crate::verify::Verifier;
 
 /// One request on its way, with what is known of it so far.
@@ -69,38 +66,32 @@ impl Visit<'_> {
         let _pass = self.shared.gate.enter().map_err(|kind| self.end(kind.into()))?;
         let claimed = self.claim().await.map_err(|ending| self.end(ending))?;
 
-        let timeout = self.shared.settings.handler_timeout;
-        // The block drops a handler that timed out before its claim is released.
-        let result = {
-            let handler = pin!(AssertUnwindSafe(handler()).catch_unwind());
-            let work = deadline(timeout, handler);
-            match &claimed {
-                Some(claimed) => claimed.run(work).await,
-                None => work.await,
-            }
+        let work = call(Timeout::FromFirstWait(self.shared.settings.handler_timeout), handler);
+        let conclude = |result: Result<A, Interruption>| {
+            (result.as_ref().is_ok_and(|response| response.status().is_success()), result)
         };
-        let result = result
-            .ok_or(OutcomeKind::HandlerTimedOut)
-            .and_then(|caught| caught.map_err(|_| OutcomeKind::HandlerPanicked));
-
-        let is_done = result.as_ref().is_ok_and(|answer| answer.status().is_success());
-        match (claimed, &self.delivery) {
-            (Some(claimed), Some(delivery)) if is_done => {
-                claimed.complete(delivery.retention()).await
-            }
-            (Some(claimed), _) => claimed.release().await,
-            (None, _) => {}
-        }
-        result.map(|answer| self.pass_on(answer)).map_err(|kind| self.end(kind.into()))
+        let result = match &claimed {
+            Some(claimed) => run_leased(claimed, work, conclude).await,
+            None => work.await,
+        };
+        result.map(|answer| self.pass_on(answer)).map_err(|interruption| {
+            self.end(match interruption {
+                Interruption::Panicked => OutcomeKind::HandlerPanicked.into(),
+                Interruption::TimedOut => OutcomeKind::HandlerTimedOut.into(),
+            })
+        })
     }
 
-    async fn claim(&self) -> Result<Option<Claimed<'_>>, Ending> {
-        let key = self.delivery.as_ref().and_then(Delivery::key);
-        let Some((claims, key)) = self.shared.claims.as_ref().zip(key) else { return Ok(None) };
-        claims.claim(key).await.map(Some).map_err(|refusal| match refusal {
-            Refusal::Done => OutcomeKind::Duplicate.into(),
-            Refusal::Busy(left) => Ending::Busy(left),
-            Refusal::Failed(error) => Ending::because(OutcomeKind::StoreUnavailable, error),
+    /// `None` if there is no store, or the delivery has no key.
+    async fn claim(&self) -> Result<Option<ClaimedKey<'_>>, Ending> {
+        let (Some(claims), Some(delivery)) = (&self.shared.claims, &self.delivery) else {
+            return Ok(None);
+        };
+        let Some(key) = delivery.key() else { return Ok(None) };
+        claims.claim(key, delivery.retention()).await.map(Some).map_err(|error| match error {
+            ClaimError::Done => OutcomeKind::Duplicate.into(),
+            ClaimError::Busy(left) => Ending::Busy(left),
+            ClaimError::Store(error) => Ending::because(OutcomeKind::StoreUnavailable, error),
         })
     }
 

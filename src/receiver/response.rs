@@ -7,9 +7,9 @@ use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderValue, Response, StatusCode};
 
 use super::builder::Settings;
+use crate::handler::{HandlerError, HandlerErrorKind};
 use crate::scheme::{OutcomeKind, Scheme};
 use crate::storage::millis;
-use crate::{HandlerError, HandlerErrorKind};
 
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 

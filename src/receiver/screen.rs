@@ -85,7 +85,7 @@ impl Shared {
             return Err(OutcomeKind::TooLarge);
         }
         let read = pin!(self.uploads.read(body, limit));
-        deadline(self.settings.read_timeout, read).await.unwrap_or(Err(OutcomeKind::TooSlow))
+        deadline(|| self.settings.read_timeout, read).await.unwrap_or(Err(OutcomeKind::TooSlow))
     }
 
     /// After bad headers the body is read only for a sender's unsigned ping, or for a diagnosis.

@@ -1,16 +1,14 @@
 //! Which verifier and tenant a request gets.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Mutex;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 
 use super::outcome::{Ending, shorten};
 use super::request_head::without_query;
 use super::{Head, RequestHead};
-use crate::HandlerError;
 use crate::base::{ConfigError, ConfigErrorKind, lock};
+use crate::handler::{HandlerError, Interruption, Timeout, call};
 use crate::scheme::OutcomeKind;
 use crate::storage::STORE_TIMEOUT;
 use crate::verify::Verifier;
@@ -67,16 +65,16 @@ impl Verifiers {
 async fn look_up(lookup: &Lookup, head: Head<'_>) -> Result<Tenant, Ending> {
     use OutcomeKind::{LookupUnavailable, UnknownTenant};
 
-    let found = AssertUnwindSafe(async { lookup(RequestHead::new(head)).await }).catch_unwind();
-    let (kind, problem) = match tokio::time::timeout(STORE_TIMEOUT, found).await {
-        Ok(Ok(Ok(Some(tenant)))) if !tenant.id.is_empty() => return Ok(tenant),
-        Ok(Ok(Ok(None))) => (UnknownTenant, "found no tenant".into()),
-        Ok(Ok(Ok(Some(_)))) => {
-            (LookupUnavailable, "gave an empty id; give each tenant its own".into())
+    let found = call(Timeout::FromStart(STORE_TIMEOUT), || lookup(RequestHead::new(head))).await;
+    let (kind, problem) = match found {
+        Ok(Ok(Some(tenant))) if !tenant.id.is_empty() => return Ok(tenant),
+        Ok(Ok(Some(_))) => (LookupUnavailable, "gave an empty id; give each tenant its own".into()),
+        Ok(Ok(None)) => (UnknownTenant, "found no tenant".into()),
+        Ok(Err(error)) => (LookupUnavailable, format!("failed: {error}")),
+        Err(Interruption::Panicked) => (LookupUnavailable, "panicked".into()),
+        Err(Interruption::TimedOut) => {
+            (LookupUnavailable, format!("did not answer within {STORE_TIMEOUT:?}"))
         }
-        Ok(Ok(Err(error))) => (LookupUnavailable, format!("failed: {error}")),
-        Ok(Err(_)) => (LookupUnavailable, "panicked".into()),
-        Err(_) => (LookupUnavailable, format!("did not answer within {STORE_TIMEOUT:?}")),
     };
     // The query may hold a token.
     let path = shorten(without_query(head.line.target));

@@ -20,18 +20,18 @@ pub(crate) async fn within<T>(
     limit: Duration,
     operation: impl Future<Output = Result<T, StoreError>>,
 ) -> Result<T, StoreError> {
-    deadline(limit, pin!(operation)).await.unwrap_or_else(|| {
+    deadline(|| limit, pin!(operation)).await.unwrap_or_else(|| {
         let message = format!("the store did not answer within {limit:?}; check that it is up");
         Err(StoreError::of(StoreErrorKind::TimedOut, message))
     })
 }
 
-/// `None` if `future` is still waiting `limit` after it first had to wait.
+/// `None` if `future` times out. `time_left` is asked once, when `future` first has to wait.
 ///
 /// Most steps of most requests are ready at once. tokio's `timeout` would read the clock for each,
 /// and make the request's future larger by a timer and a copy of the step.
 pub(crate) fn deadline<F: Future + ?Sized>(
-    limit: Duration,
+    time_left: impl Fn() -> Duration,
     mut future: Pin<&mut F>,
 ) -> impl Future<Output = Option<F::Output>> {
     let mut timer = None;
@@ -40,7 +40,7 @@ pub(crate) fn deadline<F: Future + ?Sized>(
             return Poll::Ready(Some(output));
         }
         // Unconstrained, or a future that spends the task's whole budget would never be stopped.
-        let start = || Box::pin(tokio::task::unconstrained(tokio::time::sleep(limit)));
+        let start = || Box::pin(tokio::task::unconstrained(tokio::time::sleep(time_left())));
         ready!(timer.get_or_insert_with(start).as_mut().poll(cx));
         Poll::Ready(None)
     })

@@ -16,7 +16,7 @@ type BoxError = Box<dyn Error + Send + Sync>;
 pub struct HandlerError {
     kind: HandlerErrorKind,
     error: BoxError,
-    /// A retry before this would fail the same way.
+    /// How long a retry would go on failing in the same way.
     pub(crate) wait: Duration,
 }
 
@@ -47,7 +47,7 @@ impl HandlerError {
         Self { kind: HandlerErrorKind::Permanent, error: error.into(), wait: Duration::ZERO }
     }
 
-    pub(crate) fn in_progress(key: &Key, lease_left: Duration) -> Self {
+    pub(super) fn in_progress(key: &Key, lease_left: Duration) -> Self {
         let error = format!("another attempt is running {key}; try again later").into();
         Self { kind: HandlerErrorKind::InProgress, error, wait: lease_left }
     }

@@ -4,11 +4,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::claimed::{Claims, Refusal};
-use super::{DedupStore, Key};
-use crate::HandlerError;
-use crate::delivery::Delivery;
-use crate::lease::{DEFAULT_LEASE, bounded_lease};
+use super::{ClaimError, Claims, DEFAULT_LEASE, HandlerError, clamp_lease, run_leased};
+use crate::dedup::DedupStore;
+use crate::delivery::{Delivery, Key};
 use crate::scheme::DEFAULT_RETENTION;
 
 /// Runs any future until it has succeeded once under a key. Cheap to clone. Feature `receiver`.
@@ -29,7 +27,7 @@ impl Once {
     /// How long a key stays claimed after its process dies. Default 20 s.
     #[must_use]
     pub fn lease(mut self, lease: Duration) -> Self {
-        self.claims.lease = bounded_lease(lease);
+        self.claims.lease = clamp_lease(lease);
         self
     }
 
@@ -80,18 +78,16 @@ impl Once {
         retention: Duration,
         work: impl Future<Output = Result<T, HandlerError>>,
     ) -> Result<Option<T>, HandlerError> {
-        let claimed = match self.claims.claim(key).await {
+        let claimed = match self.claims.claim(key, retention).await {
             Ok(claimed) => claimed,
-            Err(Refusal::Done) => return Ok(None),
-            Err(Refusal::Busy(left)) => return Err(HandlerError::in_progress(key, left)),
-            Err(Refusal::Failed(error)) => return Err(error.into()),
+            Err(ClaimError::Done) => return Ok(None),
+            Err(ClaimError::Busy(left)) => return Err(HandlerError::in_progress(key, left)),
+            Err(ClaimError::Store(error)) => return Err(error.into()),
         };
-        let result = claimed.run(AssertUnwindSafe(work).catch_unwind()).await;
-        if matches!(result, Ok(Ok(_))) {
-            claimed.complete(retention).await;
-        } else {
-            claimed.release().await;
-        }
+        // A panic is the caller's own, so it goes on once the key is released.
+        let work = AssertUnwindSafe(work).catch_unwind();
+        let result =
+            run_leased(&claimed, work, |result| (matches!(result, Ok(Ok(_))), result)).await;
         result.unwrap_or_else(|panic| resume_unwind(panic)).map(Some)
     }
 }

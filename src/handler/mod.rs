@@ -1,0 +1,18 @@
+//! Runs a user's function, for the receiver, the inbox and [`Once`].
+//!
+//! [`call`] contains a panic and applies a timeout. [`run_leased`] renews a lease while the function
+//! runs, and then records its result. A pipeline supplies only its own kind of [`Lease`].
+
+mod call;
+mod claim;
+mod error;
+mod lease;
+mod once;
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(crate) use call::call_in_task;
+pub(crate) use call::{Interruption, Timeout, call};
+pub(crate) use claim::{ClaimError, ClaimedKey, Claims};
+pub use error::{HandlerError, HandlerErrorKind};
+pub(crate) use lease::{DEFAULT_LEASE, Lease, clamp_lease, run_leased};
+pub use once::Once;
