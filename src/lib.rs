@@ -1,57 +1,63 @@
-#![doc = include_str!("manual-links.md")]
+#![doc = include_str!("manual/links.md")]
 #![doc = include_str!("../README.md")]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+// The layers, from the bottom up. Each may use only those before it; see `docs/architecture.md`.
 mod base;
-mod crypto;
-mod delivery;
-mod storage;
-mod verify;
+
 mod wire;
 
-pub mod dedup;
-pub mod events;
-pub mod manual;
+mod crypto;
+
 pub mod scheme;
 pub mod senders;
 
+mod verify;
+
+mod delivery;
+pub mod events;
+
+mod storage;
+
+pub mod dedup;
+
+#[cfg(feature = "receiver")]
+mod handler;
+
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub mod inbox;
+#[cfg(feature = "receiver")]
+mod receiver;
+
+#[cfg(feature = "receiver")]
+mod adapter;
+
+pub mod manual;
+#[cfg(feature = "testing")]
+pub mod testing;
+
+#[cfg(feature = "receiver")]
+pub use adapter::Reply;
+#[cfg(any(feature = "axum", feature = "actix"))]
+pub use adapter::Webhook;
+#[cfg(feature = "actix")]
+pub use adapter::actix;
+#[cfg(any(feature = "tower", feature = "hyper"))]
+pub use adapter::service;
+#[cfg(feature = "tower")]
+pub use adapter::tower;
 pub use base::{ConfigError, ConfigErrorKind};
 pub use crypto::Secret;
 pub use delivery::Delivery;
+#[cfg(feature = "receiver")]
+pub use handler::{HandlerError, HandlerErrorKind};
 /// The version of `http` that this API uses. actix-web has types of its own with the same names.
 pub use http;
+#[cfg(feature = "receiver")]
+pub use receiver::{Outcome, Receiver, ReceiverBuilder, RequestHead, Tenant};
 pub use scheme::Scheme;
 pub use scheme::outcome_kind::OutcomeKind;
 pub use verify::{
     Signer, Verified, Verifier, VerifierBuilder, VerifyError, VerifyErrorKind, diagnosis,
 };
 pub use wire::{Headers, JsonError, JsonErrorKind};
-
-#[cfg(feature = "receiver")]
-mod handler;
-#[cfg(feature = "receiver")]
-mod receiver;
-#[cfg(feature = "receiver")]
-pub use {
-    handler::{HandlerError, HandlerErrorKind},
-    receiver::{Outcome, Receiver, ReceiverBuilder, Reply, RequestHead, Tenant},
-};
-
-#[cfg(any(feature = "sqlite", feature = "postgres"))]
-pub mod inbox;
-
-#[cfg(feature = "actix")]
-pub mod actix;
-#[cfg(feature = "axum")]
-mod axum;
-#[cfg(any(feature = "axum", feature = "actix"))]
-mod extract;
-#[cfg(any(feature = "tower", feature = "hyper"))]
-pub mod service;
-#[cfg(feature = "tower")]
-pub mod tower;
-#[cfg(any(feature = "axum", feature = "actix"))]
-pub use extract::Webhook;
-
-#[cfg(feature = "testing")]
-pub mod testing;

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use http::StatusCode;
 
-use super::explain::Explainer;
-use super::{Gate, Outcome, Receiver, Shared, Uploads, Verifiers};
+use super::diagnosis::DiagnosisLimiter;
+use super::{InFlight, Outcome, Receiver, Shared, Uploads, Verifiers};
 use crate::base::{Clock, ConfigError};
 use crate::dedup::DedupStore;
 use crate::delivery::Delivery;
@@ -126,8 +126,10 @@ impl ReceiverBuilder {
         self
     }
 
-    /// Names events by your own rule, within the sender, scope and tenant. For `None` or an empty
-    /// name the scheme's rule applies. Read only signed data, or a replay could choose its own key.
+    /// Sets a function that chooses the dedup key for each delivery. Keys are still kept apart by
+    /// sender, scope and tenant. If it returns `None` or an empty text, the scheme's own key is used.
+    ///
+    /// Read only signed data, or a replay could choose its own key.
     pub fn key(
         mut self,
         key: impl Fn(&Delivery) -> Option<String> + Send + Sync + 'static,
@@ -158,10 +160,9 @@ impl ReceiverBuilder {
         self
     }
 
-    /// Checks timestamps against a test's clock. Feature `testing`.
     #[cfg(feature = "testing")]
-    pub fn clock(mut self, clock: &crate::testing::TestClock) -> Self {
-        self.settings.clock = clock.shared();
+    pub(crate) fn replace_clock(mut self, clock: Clock) -> Self {
+        self.settings.clock = clock;
         self
     }
 
@@ -182,9 +183,9 @@ impl ReceiverBuilder {
     fn finish(self, claims: Option<Claims>) -> Receiver {
         let Self { verifiers, settings } = self;
         Receiver(Arc::new(Shared {
-            gate: Gate::new(settings.max_in_flight),
+            in_flight: InFlight::new(settings.max_in_flight),
             uploads: Uploads::new(settings.upload_budget),
-            explainer: settings.diagnoses.then(Explainer::default),
+            diagnosis_limiter: settings.diagnoses.then(DiagnosisLimiter::default),
             verifiers,
             settings,
             claims,

@@ -10,7 +10,7 @@ use crate::scheme::{HandshakeReply, HandshakeResult, OutcomeKind};
 pub(super) fn end_if_answered(result: Option<HandshakeResult>) -> Result<(), Ending> {
     match result {
         None => Ok(()),
-        Some(Err(cause)) => Err(Ending::because(OutcomeKind::HandshakeRefused, cause)),
+        Some(Err(cause)) => Err(Ending::with_cause(OutcomeKind::HandshakeRefused, cause)),
         Some(Ok(HandshakeReply { status, content_type, body })) => {
             let mut response = Response::new(body);
             *response.status_mut() = status;

@@ -1,33 +1,28 @@
-//! The one pipeline that every adapter drives: limit, verify, claim, run, settle, choose the status.
+//! The one pipeline that every adapter drives: apply the limits, verify, claim the event, run the
+//! handler, record its result and choose the status.
 
 mod builder;
-mod detach;
-mod explain;
-mod gate;
-mod handle;
+mod diagnosis;
 mod handshake;
+mod in_flight;
 mod outcome;
 mod pipeline;
 mod request_head;
 mod response;
-mod screen;
 mod tenant;
 mod upload;
+mod verification;
 
 use std::fmt;
 use std::sync::Arc;
 
 pub use builder::ReceiverBuilder;
 use builder::Settings;
-#[cfg(any(feature = "tower", feature = "hyper"))]
-pub(crate) use detach::Detached;
-use gate::Gate;
-pub use handle::Reply;
+use in_flight::InFlight;
 pub use outcome::Outcome;
+pub(crate) use request_head::Head;
 pub use request_head::RequestHead;
-#[cfg(any(feature = "tower", feature = "actix"))]
-pub(crate) use response::{Answer, Failure};
-pub(crate) use screen::Head;
+pub(crate) use response::{Failure, HandlerResponse};
 pub use tenant::Tenant;
 use tenant::Verifiers;
 use upload::Uploads;
@@ -49,9 +44,9 @@ struct Shared {
     verifiers: Verifiers,
     settings: Settings,
     claims: Option<Claims>,
-    gate: Gate,
+    in_flight: InFlight,
     uploads: Uploads,
-    explainer: Option<explain::Explainer>,
+    diagnosis_limiter: Option<diagnosis::DiagnosisLimiter>,
 }
 
 impl Receiver {
@@ -105,7 +100,7 @@ impl Receiver {
     /// Call it before the process ends: a server's own graceful shutdown does not wait for a handler
     /// whose sender has hung up.
     pub async fn drain(&self) {
-        self.0.gate.drain().await;
+        self.0.in_flight.drain().await;
     }
 }
 

@@ -1,4 +1,4 @@
-//! How a request ended, and the telling of it.
+//! How a request ended, as it is reported to the log and to the outcome hook.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -12,25 +12,26 @@ use crate::delivery::Delivery;
 use crate::scheme::{OutcomeKind, Scheme};
 use crate::verify::VerifyError;
 
+const LOG_TARGET: &str = "hookproof::receiver::outcome";
 const MAX_LOGGED_CHARS: usize = 200;
 
-/// An end that the receiver answers itself.
+/// How a request ended, with what the response or the log needs to know of it.
 pub(super) enum Ending {
     Plain(OutcomeKind),
-    Explained(OutcomeKind, String),
+    WithCause(OutcomeKind, String),
     Unverified(VerifyError),
     Busy(Duration),
     Handshake(Box<Response<Bytes>>),
 }
 
 impl Ending {
-    pub(super) fn because(kind: OutcomeKind, cause: impl ToString) -> Self {
-        Self::Explained(kind, cause.to_string())
+    pub(super) fn with_cause(kind: OutcomeKind, cause: impl ToString) -> Self {
+        Self::WithCause(kind, cause.to_string())
     }
 
     pub(super) fn kind(&self) -> OutcomeKind {
         match self {
-            Self::Plain(kind) | Self::Explained(kind, _) => *kind,
+            Self::Plain(kind) | Self::WithCause(kind, _) => *kind,
             Self::Unverified(_) => OutcomeKind::Unverified,
             Self::Busy(_) => OutcomeKind::InProgress,
             Self::Handshake(_) => OutcomeKind::Handshake,
@@ -104,12 +105,13 @@ impl Outcome {
         self.elapsed
     }
 
-    /// Text fields are recorded as strings, which subscribers quote and escape.
+    /// Logs this and calls the hook. Text fields are recorded as strings, which subscribers quote and escape.
     pub(super) fn report(&self, settings: &Settings) {
         let record = self.delivery.as_ref().map(|delivery| &*delivery.0);
         macro_rules! log {
             ($level:ident) => {
                 tracing::$level!(
+                    target: LOG_TARGET,
                     outcome = self.kind.as_str(),
                     status = self.status.as_u16(),
                     sender = self.sender(),
@@ -132,7 +134,7 @@ impl Outcome {
         if let Some(hook) = &settings.on_outcome
             && catch_unwind(AssertUnwindSafe(|| hook(self))).is_err()
         {
-            tracing::error!("the outcome hook panicked");
+            tracing::error!(target: LOG_TARGET, "the outcome hook panicked");
         }
     }
 }

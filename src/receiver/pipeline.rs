@@ -1,6 +1,6 @@
-//! The second half of the pipeline: claim, run, settle, and tell.
+//! The steps of one request: verify it, claim its event, run the handler and report the outcome.
 
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::time::Instant;
 
 use bytes::Bytes;
@@ -8,15 +8,15 @@ use http::{Response, StatusCode};
 use http_body::Body;
 
 use super::outcome::Ending;
-use super::response::{Answer, own_response, status_for};
+use super::response::{HandlerResponse, standard_response, status_for};
 use super::{Head, Outcome, Receiver, Shared};
 use crate::delivery::Delivery;
 use crate::handler::{ClaimError, ClaimedKey, Interruption, Timeout, call, run_leased};
 use crate::scheme::{OutcomeKind, Scheme};
 use crate::verify::Verifier;
 
-/// One request on its way, with what is known of it so far.
-pub(crate) struct Visit<'a> {
+/// What is known of one request so far.
+pub(crate) struct RequestContext<'a> {
     shared: &'a Shared,
     started: Instant,
     verifier: Option<Verifier>,
@@ -30,18 +30,28 @@ impl Receiver {
         &self,
         head: Head<'_>,
         body: Pin<&mut impl Body>,
-    ) -> Result<(Visit<'_>, Delivery), Response<Bytes>> {
-        let (shared, started) = (&*self.0, Instant::now());
-        let mut visit = Visit { shared, started, verifier: None, tenant: None, delivery: None };
-        match visit.screen(head, body).await {
-            Ok(delivery) => Ok((visit, delivery)),
-            Err(ending) => Err(visit.end(ending)),
+    ) -> Result<(RequestContext<'_>, Delivery), Response<Bytes>> {
+        let mut context = RequestContext::new(&self.0);
+        match context.verify(head, body).await {
+            Ok(delivery) => Ok((context, delivery)),
+            Err(ending) => Err(context.end(ending)),
         }
+    }
+
+    /// The response to a request whose headers an adapter could not convert.
+    #[cfg(feature = "actix")]
+    pub(crate) fn refuse_too_many_headers(&self) -> Response<Bytes> {
+        let cause = "the request has too many headers; limit them in the server or in a proxy";
+        RequestContext::new(&self.0).end(Ending::with_cause(OutcomeKind::TooLarge, cause))
     }
 }
 
-impl Visit<'_> {
-    async fn screen(
+impl<'a> RequestContext<'a> {
+    fn new(shared: &'a Shared) -> Self {
+        Self { shared, started: Instant::now(), verifier: None, tenant: None, delivery: None }
+    }
+
+    async fn verify(
         &mut self,
         head: Head<'_>,
         body: Pin<&mut impl Body>,
@@ -50,31 +60,35 @@ impl Visit<'_> {
         let (verifier, tenant) = shared.verifiers.find(head).await?;
         self.tenant = tenant;
         let (verifier, tenant) = (self.verifier.insert(verifier), self.tenant.as_deref());
-        let delivery = self.delivery.insert(shared.screen(verifier, tenant, head, body).await?);
-        shared.select(verifier.scheme(), delivery)?;
+        let delivery =
+            self.delivery.insert(shared.read_and_verify(verifier, tenant, head, body).await?);
+        shared.filter_and_rekey(verifier.scheme(), delivery)?;
         Ok(delivery.clone())
     }
 
-    /// Runs `handler` if the event is this request's to run. An `Err` is the receiver's own response.
+    /// Runs `handler`, unless the event is finished or running elsewhere. An `Err` is a response that
+    /// the receiver made itself.
     ///
     /// The adapter must poll this to its end even if the sender hangs up.
-    pub(crate) async fn run<A: Answer, F: Future<Output = A>>(
+    pub(crate) async fn run<R: HandlerResponse, F: Future<Output = R>>(
         &self,
         handler: impl FnOnce() -> F,
-    ) -> Result<A, Response<Bytes>> {
-        // Held until the outcome is told, so that `drain` waits for that too.
-        let _pass = self.shared.gate.enter().map_err(|kind| self.end(kind.into()))?;
+    ) -> Result<R, Response<Bytes>> {
+        // Held until the outcome is reported, so that `drain` waits for that too.
+        let _permit = self.shared.in_flight.enter().map_err(|kind| self.end(kind.into()))?;
         let claimed = self.claim().await.map_err(|ending| self.end(ending))?;
 
-        let work = call(Timeout::FromFirstWait(self.shared.settings.handler_timeout), handler);
-        let conclude = |result: Result<A, Interruption>| {
+        // Pinned here, so that each future which it passes through need not hold a copy of it.
+        let work =
+            pin!(call(Timeout::FromFirstWait(self.shared.settings.handler_timeout), handler));
+        let conclude = |result: Result<R, Interruption>| {
             (result.as_ref().is_ok_and(|response| response.status().is_success()), result)
         };
         let result = match &claimed {
             Some(claimed) => run_leased(claimed, work, conclude).await,
             None => work.await,
         };
-        result.map(|answer| self.pass_on(answer)).map_err(|interruption| {
+        result.map(|response| self.finish_response(response)).map_err(|interruption| {
             self.end(match interruption {
                 Interruption::Panicked => OutcomeKind::HandlerPanicked.into(),
                 Interruption::TimedOut => OutcomeKind::HandlerTimedOut.into(),
@@ -91,48 +105,50 @@ impl Visit<'_> {
         claims.claim(key, delivery.retention()).await.map(Some).map_err(|error| match error {
             ClaimError::Done => OutcomeKind::Duplicate.into(),
             ClaimError::Busy(left) => Ending::Busy(left),
-            ClaimError::Store(error) => Ending::because(OutcomeKind::StoreUnavailable, error),
+            ClaimError::Store(error) => Ending::with_cause(OutcomeKind::StoreUnavailable, error),
         })
     }
 
-    fn pass_on<A: Answer>(&self, mut answer: A) -> A {
-        let status = answer.status();
+    /// Reports the handler's response, and gives it the status that the sender needs.
+    fn finish_response<R: HandlerResponse>(&self, mut response: R) -> R {
+        let status = response.status();
         if status.is_success() {
-            if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) && answer.is_empty() {
-                answer.set_status(self.status_for(OutcomeKind::Handled));
+            if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) && response.is_empty() {
+                response.set_status(self.status_for(OutcomeKind::Handled));
             }
-            self.tell(OutcomeKind::Handled.into(), answer.status());
-            return answer;
+            self.report_outcome(OutcomeKind::Handled.into(), response.status());
+            return response;
         }
-        let Some(failure) = answer.failure() else {
-            self.tell(OutcomeKind::HandlerFailed.into(), status);
-            return answer;
+        let Some(failure) = response.failure() else {
+            self.report_outcome(OutcomeKind::HandlerFailed.into(), status);
+            return response;
         };
-        let ending = Ending::Explained(failure.kind, failure.cause);
+        let ending = Ending::WithCause(failure.kind, failure.cause);
         if status == failure.kind.default_status() {
-            answer.replace(self.end(ending));
+            response.replace(self.end(ending));
         } else {
-            self.tell(ending, status);
+            self.report_outcome(ending, status);
         }
-        answer
-    }
-
-    fn end(&self, ending: Ending) -> Response<Bytes> {
-        let kind = ending.kind();
-        let own = |wait| own_response(kind, self.status_for(kind), self.scheme(), wait);
-        let response = match &ending {
-            Ending::Handshake(response) => Response::clone(response),
-            Ending::Busy(left) => own(Some(*left)),
-            _ => own(None),
-        };
-        self.tell(ending, response.status());
         response
     }
 
-    fn tell(&self, ending: Ending, status: StatusCode) {
+    /// Ends the request with a response of the receiver's own.
+    fn end(&self, ending: Ending) -> Response<Bytes> {
+        let kind = ending.kind();
+        let standard = |wait| standard_response(kind, self.status_for(kind), self.scheme(), wait);
+        let response = match &ending {
+            Ending::Handshake(response) => Response::clone(response),
+            Ending::Busy(left) => standard(Some(*left)),
+            _ => standard(None),
+        };
+        self.report_outcome(ending, response.status());
+        response
+    }
+
+    fn report_outcome(&self, ending: Ending, status: StatusCode) {
         let kind = ending.kind();
         let (cause, verify_error) = match ending {
-            Ending::Explained(_, cause) => (Some(cause), None),
+            Ending::WithCause(_, cause) => (Some(cause), None),
             Ending::Unverified(error) => (Some(error.to_string()), Some(error)),
             _ => (None, None),
         };

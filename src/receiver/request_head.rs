@@ -1,10 +1,33 @@
+//! A request's line and headers, before it is verified.
+
 use std::borrow::Cow;
 use std::fmt;
 
 use http::HeaderMap;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use percent_encoding::percent_decode_str;
 
-use super::Head;
+use crate::wire::RequestLine;
+
+/// The head of a request, borrowed from an adapter.
+#[derive(Clone, Copy)]
+pub(crate) struct Head<'a> {
+    pub(crate) line: RequestLine<'a>,
+    pub(crate) headers: &'a HeaderMap,
+}
+
+impl Head<'_> {
+    pub(super) fn declared_len(&self) -> Option<usize> {
+        self.headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+    }
+
+    pub(super) fn is_encoded(&self) -> bool {
+        let lines = self.headers.get_all(CONTENT_ENCODING).into_iter();
+        lines
+            .flat_map(|line| line.as_bytes().split(|&byte| byte == b',').map(<[u8]>::trim_ascii))
+            .any(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity"))
+    }
+}
 
 /// The part of a request that a [per-tenant](crate::Receiver::per_tenant) lookup sees. It is not
 /// verified yet.

@@ -14,7 +14,7 @@ use crate::storage::millis;
 const DEFAULT_WAIT: Duration = Duration::from_secs(5);
 
 /// A handler's response, in a framework's type.
-pub(crate) trait Answer {
+pub(crate) trait HandlerResponse {
     fn status(&self) -> StatusCode;
     fn set_status(&mut self, status: StatusCode);
     fn is_empty(&self) -> bool;
@@ -40,15 +40,16 @@ impl Failure {
         Self { kind, cause: error.to_string() }
     }
 
-    /// The response by default, with this failure attached for the pipeline to find.
+    /// The default response for this failure. It carries the failure, for the pipeline to find.
     pub(crate) fn into_response(self) -> Response<Bytes> {
-        let mut response = own_response(self.kind, self.kind.default_status(), None, None);
+        let mut response = standard_response(self.kind, self.kind.default_status(), None, None);
         response.extensions_mut().insert(self);
         response
     }
 }
 
-/// The user's choice, then the scheme's, then that of the kind that this one follows.
+/// The user's choice comes first, then the scheme's. A kind with neither takes the status of its
+/// related kind, if it has one, and otherwise its default.
 pub(super) fn status_for(
     kind: OutcomeKind,
     settings: &Settings,
@@ -66,7 +67,7 @@ pub(super) fn status_for(
 }
 
 /// Senders show error bodies in their logs, so these are fixed codes that tell nothing more.
-pub(super) fn own_response(
+pub(super) fn standard_response(
     kind: OutcomeKind,
     status: StatusCode,
     scheme: Option<&Scheme>,
@@ -75,8 +76,8 @@ pub(super) fn own_response(
     let mut response = Response::new(Bytes::new());
     *response.status_mut() = status;
     if !kind.is_success() && !scheme.is_some_and(|scheme| scheme.description().empty_error_bodies) {
-        let told = if kind == OutcomeKind::UnknownTenant { OutcomeKind::Unverified } else { kind };
-        *response.body_mut() = told.as_str().into();
+        let shown = if kind == OutcomeKind::UnknownTenant { OutcomeKind::Unverified } else { kind };
+        *response.body_mut() = shown.as_str().into();
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("text/plain"));
     }
     if [status, kind.default_status()].contains(&StatusCode::SERVICE_UNAVAILABLE) {

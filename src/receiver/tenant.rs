@@ -1,4 +1,4 @@
-//! Which verifier and tenant a request gets.
+//! Finds the verifier and the tenant for a request.
 
 use std::sync::Mutex;
 
@@ -50,7 +50,7 @@ impl Verifiers {
         Ok(())
     }
 
-    /// The verifier, and the tenant's id.
+    /// Returns the verifier and the tenant's id.
     pub(super) async fn find(&self, head: Head<'_>) -> Result<(Verifier, Option<String>), Ending> {
         match self {
             Self::Fixed(verifier) => Ok((lock(verifier).clone(), None)),
@@ -78,5 +78,5 @@ async fn look_up(lookup: &Lookup, head: Head<'_>) -> Result<Tenant, Ending> {
     };
     // The query may hold a token.
     let path = shorten(without_query(head.line.target));
-    Err(Ending::because(kind, format!("the lookup for {path:?} {problem}")))
+    Err(Ending::with_cause(kind, format!("the lookup for {path:?} {problem}")))
 }

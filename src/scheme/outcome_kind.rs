@@ -22,7 +22,7 @@ pub enum OutcomeKind {
     Unverified,
     /// The lookup knows no such tenant. 401, and to the caller the same as `Unverified`.
     UnknownTenant,
-    /// The body is over the limit. 413.
+    /// The body is over the limit, or the request has too many headers. 413.
     TooLarge,
     /// The body did not arrive in time. 408.
     TooSlow,

@@ -2,6 +2,8 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, SystemTime};
 
 use crate::base::{Clock, lock};
+use crate::dedup::MemoryStore;
+use crate::receiver::ReceiverBuilder;
 
 /// A clock that stands still until it is moved. Clones share its time.
 ///
@@ -34,7 +36,7 @@ impl TestClock {
         *lock(&self.0) = time;
     }
 
-    pub(crate) fn shared(&self) -> Clock {
+    pub(super) fn shared(&self) -> Clock {
         Clock(Some(self.0.clone()))
     }
 }
@@ -42,5 +44,20 @@ impl TestClock {
 impl Default for TestClock {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl MemoryStore {
+    /// Uses a test's clock for leases and retention. Set it before the first use. Feature `testing`.
+    #[must_use]
+    pub fn with_clock(self, clock: &TestClock) -> Self {
+        self.replace_clock(clock.shared())
+    }
+}
+
+impl ReceiverBuilder {
+    /// Checks timestamps against a test's clock. Feature `testing`.
+    pub fn clock(self, clock: &TestClock) -> Self {
+        self.replace_clock(clock.shared())
     }
 }

@@ -8,11 +8,11 @@ use http::{Request, Response};
 use tower_service::Service;
 
 use super::{Sample, TestClock};
+use crate::adapter::service::Body;
 use crate::base::{Clock, ConfigError};
 use crate::crypto::Secret;
 use crate::delivery::Delivery;
 use crate::scheme::Scheme;
-use crate::service::Body;
 use crate::verify::{Signer, Verifier};
 
 /// Valid as text, as hex and as base64, so that it suits every HMAC scheme.
@@ -46,9 +46,9 @@ impl TestSender {
     /// The scheme is not an HMAC scheme, or the secret is unusable.
     pub fn with_secret(scheme: Scheme, secret: impl Into<Secret>) -> Self {
         let secret = secret.into();
-        let signer = sound(Signer::new(scheme.clone(), &secret));
+        let signer = or_panic(Signer::new(scheme.clone(), &secret));
         let verifier = Verifier::builder(scheme).secret(secret).public_base_url(BASE_URL).build();
-        Self { signer, verifier: sound(verifier), clock: Clock::default() }
+        Self { signer, verifier: or_panic(verifier), clock: Clock::default() }
     }
 
     /// Signs at a test clock's time instead of the real one.
@@ -60,7 +60,7 @@ impl TestSender {
     /// The same sender with a wrong secret, whose requests must be refused.
     #[must_use]
     pub fn forger(&self) -> Self {
-        let signer = sound(Signer::new(self.verifier.scheme().clone(), OTHER_SECRET));
+        let signer = or_panic(Signer::new(self.verifier.scheme().clone(), OTHER_SECRET));
         Self { signer, ..self.clone() }
     }
 
@@ -72,8 +72,8 @@ impl TestSender {
     /// `sample` as a signed POST to `path`.
     pub fn request(&self, path: &str, sample: &Sample) -> Request<Bytes> {
         let (url, now) = (format!("{BASE_URL}{path}"), self.now());
-        let request = sound(sample.unsigned_request(self.verifier.scheme(), &url, now));
-        sound(self.signer.sign_request(request, now))
+        let request = or_panic(sample.unsigned_request(self.verifier.scheme(), &url, now));
+        or_panic(self.signer.sign_request(request, now))
     }
 
     /// `sample` as a verified delivery with no scope, to pass straight to a handler or an inbox.
@@ -117,6 +117,6 @@ impl TestSender {
 }
 
 #[track_caller]
-fn sound<T>(result: Result<T, ConfigError>) -> T {
+fn or_panic<T>(result: Result<T, ConfigError>) -> T {
     result.unwrap_or_else(|error| panic!("{error}"))
 }

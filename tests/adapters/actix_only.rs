@@ -1,13 +1,14 @@
 //! The extractors, and the traps of actix-web.
 
-use actix_web::test::{call_and_read_body, call_service, init_service};
+use actix_web::http::header::{HeaderName, HeaderValue};
+use actix_web::test::{call_and_read_body, call_service, init_service, read_body};
 use actix_web::{App, web};
 use bytes::Bytes;
 use hookproof::dedup::MemoryStore;
 use hookproof::testing::{Sample, TestSender, samples};
 use hookproof::{Delivery, HandlerError, Receiver, Webhook, events, senders};
 
-use crate::support::BODY;
+use crate::support::{BODY, logs};
 
 fn elido() -> (TestSender, Receiver) {
     let sender = TestSender::new(senders::elido());
@@ -59,4 +60,37 @@ async fn the_body_is_put_back_and_a_handler_need_not_be_send() {
     let app = init_service(App::new().service(hook)).await;
     let request = sender.actix_request("/hook", &Sample::bytes(BODY)).to_request();
     assert_eq!(call_and_read_body(&app, request).await, BODY);
+}
+
+/// The status, the cause that the outcome names, and whether the handler ran.
+async fn deliver_with(names: impl Iterator<Item = HeaderName>) -> (u16, Option<String>, bool) {
+    let sender = TestSender::new(senders::elido());
+    let (causes, cause) = std::sync::mpsc::channel();
+    let receiver = Receiver::builder(sender.verifier())
+        .on_outcome(move |outcome| causes.send(outcome.cause().map(str::to_owned)).unwrap());
+    let hook =
+        web::resource("/hook").wrap(receiver.verify_only().middleware()).post(async || "ran");
+    let app = init_service(App::new().service(hook)).await;
+    let mut request = sender.actix_request("/hook", &Sample::bytes(BODY)).to_request();
+    names.for_each(|name| request.head_mut().headers.append(name, HeaderValue::from_static("a")));
+    let response = call_service(&app, request).await;
+    (response.status().as_u16(), cause.try_recv().unwrap(), read_body(response).await == "ran")
+}
+
+#[actix_web::test]
+async fn more_headers_than_can_be_held_are_refused_with_the_cause() {
+    let names = |count: usize| (0..count).map(|at| format!("x-{at}").parse().unwrap());
+    assert_eq!(deliver_with(names(2000)).await, (200, None, true));
+    let (status, cause, has_run) = deliver_with(names(40_000)).await;
+    assert_eq!((status, has_run), (413, false));
+    assert!(cause.unwrap().contains("too many headers"));
+}
+
+/// actix-web lets a quote into a name over HTTP/2, and no scheme can read such a header.
+#[actix_web::test]
+async fn a_header_with_an_invalid_name_is_logged_and_costs_no_delivery() {
+    logs::capture();
+    let name = HeaderName::from_lowercase(b"x-\"odd\"").unwrap();
+    assert_eq!(deliver_with([name].into_iter()).await, (200, None, true));
+    assert!(logs::lines_with("headers that are not valid")[0].contains("skipped=1"));
 }

@@ -14,7 +14,7 @@ pub(crate) struct Client {
     timeout: Duration,
 }
 
-pub(crate) struct Answer {
+pub(crate) struct Response {
     pub(crate) status: StatusCode,
     pub(crate) body: Vec<u8>,
     /// The body was over the limit, broke off or was too slow.
@@ -36,14 +36,14 @@ impl Client {
     }
 
     /// The error says why no answer came.
-    pub(crate) fn post(&self, request: &Request<Bytes>) -> Result<Answer, String> {
+    pub(crate) fn post(&self, request: &Request<Bytes>) -> Result<Response, String> {
         let response = self.agent.run(request.clone().map(Vec::from));
         let (head, content) = response.map_err(|error| self.describe(error))?.into_parts();
         let mut body = Vec::new();
         let read = content.into_reader().take(MAX_ANSWER_BYTES as u64 + 1).read_to_end(&mut body);
         let is_truncated = read.is_err() || body.len() > MAX_ANSWER_BYTES;
         body.truncate(MAX_ANSWER_BYTES);
-        Ok(Answer { status: head.status, body, is_truncated })
+        Ok(Response { status: head.status, body, is_truncated })
     }
 
     fn describe(&self, error: ureq::Error) -> String {

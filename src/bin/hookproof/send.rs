@@ -9,7 +9,7 @@ use http::{HeaderName, Request};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use crate::client::Answer;
+use crate::client::Response;
 use crate::output::Report;
 use crate::sending::{Sender, SendingOptions};
 use crate::{Result, input};
@@ -35,7 +35,9 @@ pub(crate) fn run(arguments: Arguments) -> Result<Report> {
     let signature_header = sender.signature_header()?;
     let request = sender.genuine(&sender.typed(event)?, SystemTime::now())?;
     Ok(match sender.client.post(&request) {
-        Ok(answer) => answered(&answer, &without_echoes(&answer, &request, &signature_header)),
+        Ok(response) => {
+            answered(&response, &without_echoes(&response, &request, &signature_header))
+        }
         Err(error) => Report {
             is_success: false,
             json: json!({
@@ -54,10 +56,10 @@ fn event_from(path: &Path) -> Result<Sample> {
 }
 
 /// A debug page may quote the request, and this output tends to end up in a CI log.
-fn without_echoes(answer: &Answer, request: &Request<Bytes>, signature: &HeaderName) -> String {
+fn without_echoes(response: &Response, request: &Request<Bytes>, signature: &HeaderName) -> String {
     let signatures = request.headers().get_all(signature).iter();
     let signatures = signatures.map(|value| (value.as_bytes(), "<signature>"));
-    let mut text = String::from_utf8_lossy(&answer.body).into_owned();
+    let mut text = String::from_utf8_lossy(&response.body).into_owned();
     for (sent, mark) in signatures.chain([(request.body().trim_ascii(), "<request body>")]) {
         if sent.len() >= MIN_ECHO_BYTES {
             text = text.replace(&*String::from_utf8_lossy(sent), mark);
@@ -66,8 +68,8 @@ fn without_echoes(answer: &Answer, request: &Request<Bytes>, signature: &HeaderN
     text
 }
 
-fn answered(answer: &Answer, body: &str) -> Report {
-    let Answer { status, is_truncated, .. } = *answer;
+fn answered(response: &Response, body: &str) -> Report {
+    let Response { status, is_truncated, .. } = *response;
     let mut lines = vec![status.to_string()];
     lines.extend(body.lines().map(|line| format!("  {line}")));
     if is_truncated {

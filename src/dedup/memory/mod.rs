@@ -59,11 +59,9 @@ impl MemoryStore {
         Self { shared: Arc::new(shared), clock: Clock::default() }
     }
 
-    /// Uses a test's clock for leases and retention. Set it before the first use. Feature `testing`.
     #[cfg(feature = "testing")]
-    #[must_use]
-    pub fn with_clock(self, clock: &crate::testing::TestClock) -> Self {
-        Self { clock: clock.shared(), ..self }
+    pub(crate) fn replace_clock(self, clock: Clock) -> Self {
+        Self { clock, ..self }
     }
 
     /// How many ids were forgotten before their time, for lack of room. With any framework or store

@@ -43,7 +43,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Report> {
         return Err(message.into());
     }
     let template = arguments.body.as_deref().map(read_template).transpose()?;
-    Ok(report(&Steps { sender, template }.play()?))
+    Ok(report(&Steps { sender, template }.run()?))
 }
 
 fn read_template(path: &Path) -> Result<Value> {

@@ -26,7 +26,7 @@ pub(super) struct Steps {
 type Step = fn(&Steps, &Sample) -> Result<Finding>;
 
 impl Steps {
-    pub(super) fn play(&self) -> Result<Vec<(&'static str, Finding)>> {
+    pub(super) fn run(&self) -> Result<Vec<(&'static str, Finding)>> {
         // All but the duplicate are new events, or a dedup could hide a missing check.
         let first = self.new_event()?;
         let later: [(_, Step, _); 6] = [
@@ -108,6 +108,6 @@ impl Steps {
     }
 
     fn post(&self, request: &Request<Bytes>) -> Reply {
-        self.sender.client.post(request).map(|answer| answer.status)
+        self.sender.client.post(request).map(|response| response.status)
     }
 }

@@ -14,9 +14,9 @@ use http_body::{Frame, SizeHint};
 use tower_layer::Layer;
 use tower_service::Service;
 
-use crate::Receiver;
-use crate::receiver::{Answer, Failure, Head};
-use crate::service::{Body, ResponseFuture};
+use super::plain::head;
+use super::service::{Body, ResponseFuture};
+use crate::receiver::{Failure, HandlerResponse, Receiver};
 
 impl Receiver {
     /// This receiver as a layer for an axum route or any tower service. Feature `tower` or `axum`.
@@ -66,27 +66,29 @@ where
         let Self { receiver, mut inner } = self.clone();
         let (mut parts, body) = request.into_parts();
         ResponseFuture::new(async move {
-            let (visit, delivery) = match receiver.admit(Head::of(&parts), pin!(body)).await {
+            let (context, delivery) = match receiver.admit(head(&parts), pin!(body)).await {
                 Ok(admitted) => admitted,
-                Err(response) => return Ok(own(response)),
+                Err(response) => return Ok(from_receiver(response)),
             };
-            let answer = visit.run(|| async {
+            let response = context.run(|| async {
                 poll_fn(|cx| inner.poll_ready(cx)).await?;
                 let body = Body::from(delivery.0.body.clone());
                 parts.extensions.insert(delivery);
                 let response = inner.call(Request::from_parts(parts, body)).await?;
-                Ok(response.map(|body| ResponseBody { inner: Some(body), own: Body::default() }))
+                Ok(response
+                    .map(|body| ResponseBody { inner: Some(body), buffered: Body::default() }))
             });
-            answer.await.unwrap_or_else(|response| Ok(own(response)))
+            response.await.unwrap_or_else(|response| Ok(from_receiver(response)))
         })
     }
 }
 
-fn own<B>(response: Response<Bytes>) -> Response<ResponseBody<B>> {
-    response.map(|bytes| ResponseBody { inner: None, own: bytes.into() })
+/// Wraps a response that the receiver made itself.
+fn from_receiver<B>(response: Response<Bytes>) -> Response<ResponseBody<B>> {
+    response.map(|bytes| ResponseBody { inner: None, buffered: bytes.into() })
 }
 
-impl<B: http_body::Body<Data = Bytes>, E> Answer for Result<Response<ResponseBody<B>>, E> {
+impl<B: http_body::Body<Data = Bytes>, E> HandlerResponse for Result<Response<ResponseBody<B>>, E> {
     fn status(&self) -> StatusCode {
         self.as_ref().map_or(StatusCode::INTERNAL_SERVER_ERROR, Response::status)
     }
@@ -106,7 +108,7 @@ impl<B: http_body::Body<Data = Bytes>, E> Answer for Result<Response<ResponseBod
     }
 
     fn replace(&mut self, response: Response<Bytes>) {
-        *self = Ok(own(response));
+        *self = Ok(from_receiver(response));
     }
 }
 
@@ -115,7 +117,7 @@ pin_project_lite::pin_project! {
     pub struct ResponseBody<B> {
         #[pin]
         inner: Option<B>,
-        own: Body,
+        buffered: Body,
     }
 }
 
@@ -130,16 +132,16 @@ impl<B: http_body::Body<Data = Bytes>> http_body::Body for ResponseBody<B> {
         let this = self.project();
         match this.inner.as_pin_mut() {
             Some(inner) => inner.poll_frame(cx),
-            None => Pin::new(this.own).poll_frame(cx).map_err(|never| match never {}),
+            None => Pin::new(this.buffered).poll_frame(cx).map_err(|never| match never {}),
         }
     }
 
     fn is_end_stream(&self) -> bool {
-        self.inner.as_ref().map_or_else(|| self.own.is_end_stream(), B::is_end_stream)
+        self.inner.as_ref().map_or_else(|| self.buffered.is_end_stream(), B::is_end_stream)
     }
 
     fn size_hint(&self) -> SizeHint {
-        self.inner.as_ref().map_or_else(|| self.own.size_hint(), B::size_hint)
+        self.inner.as_ref().map_or_else(|| self.buffered.size_hint(), B::size_hint)
     }
 }
 

@@ -17,11 +17,10 @@ use actix_web::error::{ErrorInternalServerError, InternalError};
 use actix_web::{Error, HttpMessage};
 use tracing::Instrument;
 
-use crate::Receiver;
-use crate::receiver::Head;
+use crate::receiver::{Head, Receiver};
 use crate::wire::RequestLine;
 
-type Answered<B> = Result<ServiceResponse<EitherBody<B>>, Error>;
+type ServiceResult<B> = Result<ServiceResponse<EitherBody<B>>, Error>;
 
 impl Receiver {
     /// This receiver as middleware for an actix-web resource or scope. Feature `actix`.
@@ -64,7 +63,7 @@ where
 {
     type Response = ServiceResponse<EitherBody<B>>;
     type Error = Error;
-    type Future = Pin<Box<dyn Future<Output = Answered<B>>>>;
+    type Future = Pin<Box<dyn Future<Output = ServiceResult<B>>>>;
 
     fn poll_ready(&self, _: &mut Context<'_>) -> Poll<Result<(), Error>> {
         Poll::Ready(Ok(()))
@@ -80,22 +79,28 @@ where
     }
 }
 
-async fn respond<S, B>(receiver: Receiver, inner: Rc<S>, mut request: ServiceRequest) -> Answered<B>
+async fn respond<S, B>(
+    receiver: Receiver,
+    inner: Rc<S>,
+    mut request: ServiceRequest,
+) -> ServiceResult<B>
 where
     S: Service<ServiceRequest, Response = ServiceResponse<B>, Error = Error>,
     B: MessageBody + 'static,
 {
     // The raw payload, since actix's `Bytes` extractor would decompress it.
     let body = pin!(convert::PayloadBody(request.take_payload()));
-    let headers = convert::headers(request.headers());
     let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
     let line = RequestLine { method: request.method().as_str(), target };
-    let admitted = receiver.admit(Head { line, headers: &headers }, body).await;
+    let admitted = match convert::headers(request.headers()) {
+        Ok(headers) => receiver.admit(Head { line, headers: &headers }, body).await,
+        Err(_) => Err(receiver.refuse_too_many_headers()),
+    };
 
     // The request is moved and never cloned: routing panics while a clone of it lives.
     let mut unused = Some(request);
-    let answer = async {
-        let (visit, delivery) = admitted?;
+    let result = async {
+        let (context, delivery) = admitted?;
         let handler = || async {
             poll_fn(|cx| inner.poll_ready(cx)).await?;
             let mut request = unused.take().ok_or(ErrorInternalServerError("handler_failed"))?;
@@ -103,14 +108,14 @@ where
             request.extensions_mut().insert(delivery);
             Ok(inner.call(request).await?.map_into_left_body())
         };
-        visit.run(handler).await
+        context.run(handler).await
     };
-    match (answer.await.map_err(convert::response), unused) {
-        (Ok(answered), _) => answered,
-        (Err(own), Some(request)) => Ok(request.into_response(own.map_into_right_body())),
+    match (result.await.map_err(convert::response), unused) {
+        (Ok(result), _) => result,
+        (Err(response), Some(request)) => Ok(request.into_response(response.map_into_right_body())),
         // A handler that panicked or timed out took the request with it.
-        (Err(own), None) => {
-            Err(InternalError::from_response("the handler did not end", own).into())
+        (Err(response), None) => {
+            Err(InternalError::from_response("the handler did not end", response).into())
         }
     }
 }

@@ -22,10 +22,11 @@ use futures_util::FutureExt;
 use http::{Request, Response};
 use http_body::{Frame, SizeHint};
 
+use super::Reply;
+use super::detached::Detached;
 use crate::delivery::Delivery;
 use crate::handler::HandlerError;
-use crate::receiver::Detached;
-use crate::{Receiver, Reply};
+use crate::receiver::Receiver;
 
 impl Receiver {
     /// A hyper and tower `Service` that answers on every path with `handler`. Feature `hyper` or
@@ -116,7 +117,7 @@ impl<H> fmt::Debug for HandlerService<H> {
 pub struct ResponseFuture<B: Send + 'static, E: Send + 'static>(Detached<Result<Response<B>, E>>);
 
 impl<B: Send, E: Send> ResponseFuture<B, E> {
-    pub(crate) fn new(
+    pub(super) fn new(
         future: impl Future<Output = Result<Response<B>, E>> + Send + 'static,
     ) -> Self {
         Self(Detached::new(future))

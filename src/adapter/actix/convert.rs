@@ -11,12 +11,13 @@ use actix_web::http::header::HeaderMap as ActixHeaders;
 use actix_web::{HttpResponse, HttpResponseBuilder};
 use bytes::Bytes;
 use futures_util::StreamExt;
+use http::header::MaxSizeReached;
 use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use http_body::Frame;
 
-use super::Answered;
+use super::ServiceResult;
 use crate::handler::HandlerError;
-use crate::receiver::{Answer, Failure};
+use crate::receiver::{Failure, HandlerResponse};
 use crate::wire::Headers;
 
 impl Headers for ActixHeaders {
@@ -25,17 +26,22 @@ impl Headers for ActixHeaders {
     }
 }
 
-pub(super) fn headers(headers: &ActixHeaders) -> HeaderMap {
+/// Fails for more names than a `HeaderMap` can hold, which is about 24,000. Going on with only some
+/// of the headers would leave the verdict to chance.
+pub(super) fn headers(headers: &ActixHeaders) -> Result<HeaderMap, MaxSizeReached> {
     let mut converted = HeaderMap::with_capacity(headers.len().min(100));
+    let mut skipped = 0_usize;
     for (name, value) in headers {
-        if let Ok(name) = HeaderName::from_bytes(name.as_ref())
-            && let Ok(value) = HeaderValue::from_bytes(value.as_bytes())
-            && converted.try_append(name, value).is_err()
-        {
-            break;
+        match (HeaderName::from_bytes(name.as_ref()), HeaderValue::from_bytes(value.as_bytes())) {
+            (Ok(name), Ok(value)) => _ = converted.try_append(name, value)?,
+            // actix-web allows a few names that `http` does not. No scheme can read those.
+            _ => skipped += 1,
         }
     }
-    converted
+    if skipped > 0 {
+        tracing::warn!(target: "hookproof::actix", skipped, "the receiver ignored headers that are not valid");
+    }
+    Ok(converted)
 }
 
 pub(super) fn response(response: Response<Bytes>) -> HttpResponse {
@@ -64,7 +70,7 @@ impl http_body::Body for PayloadBody {
     }
 }
 
-impl<B: MessageBody + 'static> Answer for Answered<B> {
+impl<B: MessageBody + 'static> HandlerResponse for ServiceResult<B> {
     fn status(&self) -> StatusCode {
         let status = match self {
             Ok(response) => response.status(),
@@ -89,9 +95,9 @@ impl<B: MessageBody + 'static> Answer for Answered<B> {
         error.as_error::<HandlerError>().map(Failure::of)
     }
 
-    fn replace(&mut self, own: Response<Bytes>) {
-        if let Ok(answered) = self {
-            *answered.response_mut() = response(own).map_into_right_body();
+    fn replace(&mut self, replacement: Response<Bytes>) {
+        if let Ok(current) = self {
+            *current.response_mut() = response(replacement).map_into_right_body();
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The receiver with a plain function as its handler, and no framework.
+//! The receiver on the `http` crate's types, with a plain function as its handler.
 
 use std::pin::pin;
 
@@ -7,11 +7,10 @@ use http::request::Parts;
 use http::{Request, Response, StatusCode};
 use http_body::Body;
 
-use super::detach::Detached;
-use super::response::{Answer, Failure};
-use super::{Head, Receiver};
+use super::detached::Detached;
 use crate::delivery::Delivery;
 use crate::handler::HandlerError;
+use crate::receiver::{Failure, HandlerResponse, Head, Receiver};
 use crate::wire::RequestLine;
 
 /// What a plain handler may return in its `Ok`: `()`, or an [`http::Response`] for senders that
@@ -59,38 +58,35 @@ impl Receiver {
         Detached::new(self.clone().respond(request, handler))
     }
 
-    pub(crate) async fn respond<F: Future<Output = Result<impl Reply, HandlerError>>>(
+    pub(super) async fn respond<F: Future<Output = Result<impl Reply, HandlerError>>>(
         self,
         request: Request<impl Body>,
         handler: impl FnOnce(Delivery) -> F,
     ) -> Response<Bytes> {
         let (parts, body) = request.into_parts();
-        let (visit, delivery) = match self.admit(Head::of(&parts), pin!(body)).await {
+        let (context, delivery) = match self.admit(head(&parts), pin!(body)).await {
             Ok(admitted) => admitted,
             Err(response) => return response,
         };
-        let answer = visit.run(|| async move {
+        let response = context.run(|| async move {
             match handler(delivery).await {
                 Ok(reply) => reply.into_bytes(),
                 Err(error) => Failure::of(&error).into_response(),
             }
         });
-        answer.await.unwrap_or_else(|response| response)
+        response.await.unwrap_or_else(|response| response)
     }
 }
 
-impl<'a> Head<'a> {
-    pub(crate) fn of(parts: &'a Parts) -> Self {
-        // A nested axum router strips its prefix from the URI, and the sender signed all of it.
-        #[cfg(feature = "axum")]
-        let uri = parts.extensions.get().map_or(&parts.uri, |axum::extract::OriginalUri(uri)| uri);
-        #[cfg(not(feature = "axum"))]
-        let uri = &parts.uri;
-        Self { line: RequestLine::new(&parts.method, uri), headers: &parts.headers }
-    }
+pub(super) fn head(parts: &Parts) -> Head<'_> {
+    #[cfg(feature = "axum")]
+    let uri = super::axum::original_uri(parts);
+    #[cfg(not(feature = "axum"))]
+    let uri = &parts.uri;
+    Head { line: RequestLine::new(&parts.method, uri), headers: &parts.headers }
 }
 
-impl Answer for Response<Bytes> {
+impl HandlerResponse for Response<Bytes> {
     fn status(&self) -> StatusCode {
         self.status()
     }

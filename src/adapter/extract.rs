@@ -16,17 +16,17 @@ use crate::handler::HandlerError;
 pub struct Webhook<T>(pub T);
 
 impl<T: DeserializeOwned> Webhook<T> {
-    pub(crate) fn parse(found: Option<&Delivery>) -> Result<Self, HandlerError> {
+    pub(super) fn parse(found: Option<&Delivery>) -> Result<Self, HandlerError> {
         Ok(Self(require(found)?.json()?))
     }
 }
 
-pub(crate) fn require(found: Option<&Delivery>) -> Result<&Delivery, HandlerError> {
+pub(super) fn require(found: Option<&Delivery>) -> Result<&Delivery, HandlerError> {
     const UNMOUNTED: &str = "a webhook extractor is on a route that has no receiver; \
                              add `.layer(receiver.layer())` or `.wrap(receiver.middleware())`";
     found.ok_or_else(|| {
-        // No receiver is there to log it.
-        tracing::error!("{UNMOUNTED}");
+        // On this route there is no receiver that would log the error.
+        tracing::error!(target: "hookproof::extract", "{UNMOUNTED}");
         UNMOUNTED.into()
     })
 }

@@ -7,16 +7,16 @@ use futures_util::future::BoxFuture;
 use tokio::runtime::Handle;
 use tracing::Instrument;
 
-/// Runs a future in place, and hands it to the runtime if it is dropped midway, as hyper drops a
-/// request whose sender hangs up. That spares a spawn for every other request.
-pub(crate) struct Detached<T: Send + 'static> {
+/// Runs a future in place, and spawns it only if it is dropped before its end. hyper drops the future
+/// of a request whose sender hangs up. All other requests save the cost of a spawn.
+pub(super) struct Detached<T: Send + 'static> {
     future: Option<BoxFuture<'static, T>>,
     /// Set once the future has started and has had to wait.
     context: Option<(Handle, tracing::Span)>,
 }
 
 impl<T: Send> Detached<T> {
-    pub(crate) fn new(future: impl Future<Output = T> + Send + 'static) -> Self {
+    pub(super) fn new(future: impl Future<Output = T> + Send + 'static) -> Self {
         Self { future: Some(Box::pin(future)), context: None }
     }
 }
@@ -25,7 +25,7 @@ impl<T: Send> Future for Detached<T> {
     type Output = T;
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
-        // Taken out meanwhile, so that a future which panics is not spawned as the stack unwinds.
+        // It is taken out while it is polled, so that `drop` does not spawn a future that panicked.
         let Some(mut future) = self.future.take() else { return Poll::Pending };
         let poll = future.as_mut().poll(cx);
         if poll.is_pending() {

@@ -1,14 +1,20 @@
 //! axum's extractors, which read what the layer left, and its rendering of a handler's error.
 
-use axum::extract::FromRequestParts;
+use axum::extract::{FromRequestParts, OriginalUri};
 use axum::response::{IntoResponse, Response};
+use http::Uri;
 use http::request::Parts;
 use serde::de::DeserializeOwned;
 
+use super::extract::{self, Webhook};
 use crate::delivery::Delivery;
 use crate::handler::HandlerError;
 use crate::receiver::Failure;
-use crate::{Webhook, extract};
+
+/// A nested router strips its prefix from the request's URI, but the sender signed all of it.
+pub(super) fn original_uri(parts: &Parts) -> &Uri {
+    parts.extensions.get().map_or(&parts.uri, |OriginalUri(uri)| uri)
+}
 
 impl<S: Sync> FromRequestParts<S> for Delivery {
     type Rejection = HandlerError;

@@ -6,42 +6,21 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use bytes::Bytes;
-use http::HeaderMap;
-use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 use http_body::Body;
 
-use super::Shared;
-use super::explain::{Explainer, log_diagnosis};
+use super::diagnosis::{DiagnosisLimiter, log_diagnosis};
 use super::handshake::end_if_answered;
 use super::outcome::Ending;
+use super::{Head, Shared};
 use crate::delivery::{Delivery, Key, Record};
 use crate::scheme::{OutcomeKind, Scheme};
 use crate::storage::deadline;
 use crate::verify::{MAX_PING_BYTES, Verified, Verifier, VerifyError, VerifyErrorKind};
-use crate::wire::{RawRequest, RequestLine, json};
-
-#[derive(Clone, Copy)]
-pub(crate) struct Head<'a> {
-    pub(crate) line: RequestLine<'a>,
-    pub(crate) headers: &'a HeaderMap,
-}
-
-impl Head<'_> {
-    fn declared_len(&self) -> Option<usize> {
-        self.headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
-    }
-
-    fn is_encoded(&self) -> bool {
-        let lines = self.headers.get_all(CONTENT_ENCODING).into_iter();
-        lines
-            .flat_map(|line| line.as_bytes().split(|&byte| byte == b',').map(<[u8]>::trim_ascii))
-            .any(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity"))
-    }
-}
+use crate::wire::{RawRequest, json};
 
 impl Shared {
-    /// Everything that can be refused on the head alone is refused before the body is read.
-    pub(super) async fn screen(
+    /// Whatever the head alone can decide is decided before the body is read.
+    pub(super) async fn read_and_verify(
         &self,
         verifier: &Verifier,
         tenant: Option<&str>,
@@ -51,15 +30,17 @@ impl Shared {
         end_if_answered(verifier.answer_get(head.line))?;
         let evidence = match verifier.read_evidence(head.headers) {
             Ok(evidence) => evidence,
-            Err(error) => return Err(Box::pin(self.refuse(verifier, head, body, error)).await),
+            Err(error) => {
+                return Err(Box::pin(self.refuse_headers(verifier, head, body, error)).await);
+            }
         };
-        self.gate.check_open()?;
-        let body = self.read(head, body, self.body_limit(verifier.scheme())).await?;
+        self.in_flight.check_open()?;
+        let body = self.read_body(head, body, self.body_limit(verifier.scheme())).await?;
         end_if_answered(verifier.answer_ping(&body))?;
         let request = RawRequest { line: head.line, headers: head.headers, body: &body };
         let verified = verifier
             .verify_evidence(&evidence, request, self.now())
-            .map_err(|error| self.refuse_read(verifier, head, &body, error))?;
+            .map_err(|error| self.refuse_signature(verifier, head, &body, error))?;
         end_if_answered(verified.answer_handshake())?;
         Ok(self.delivery(verifier, &verified, tenant, head, body.clone()))
     }
@@ -72,7 +53,7 @@ impl Shared {
         self.settings.body_limit.unwrap_or(scheme.body_limit())
     }
 
-    async fn read(
+    async fn read_body(
         &self,
         head: Head<'_>,
         body: Pin<&mut impl Body>,
@@ -88,8 +69,9 @@ impl Shared {
         deadline(|| self.settings.read_timeout, read).await.unwrap_or(Err(OutcomeKind::TooSlow))
     }
 
-    /// After bad headers the body is read only for a sender's unsigned ping, or for a diagnosis.
-    async fn refuse(
+    /// Refuses a request whose signature headers are missing or malformed. Its body is read only if it
+    /// may be the sender's unsigned ping, or for a diagnosis.
+    async fn refuse_headers(
         &self,
         verifier: &Verifier,
         head: Head<'_>,
@@ -103,36 +85,38 @@ impl Shared {
                 .exact()
                 .map_or(head.declared_len(), |len| len.try_into().ok())
                 .is_some_and(|len| len <= MAX_PING_BYTES);
-        let explains = self.explainer.as_ref().is_some_and(Explainer::take_turn);
-        if may_be_ping || explains {
-            let limit = if explains { self.body_limit(scheme) } else { MAX_PING_BYTES };
-            let body = self.read(head, body, limit).await.unwrap_or_default();
+        let diagnoses = self.diagnosis_limiter.as_ref().is_some_and(DiagnosisLimiter::try_acquire);
+        if may_be_ping || diagnoses {
+            let limit = if diagnoses { self.body_limit(scheme) } else { MAX_PING_BYTES };
+            // The bad headers are the cause to report, so a body that cannot be read counts as empty.
+            let body = self.read_body(head, body, limit).await.unwrap_or_default();
             if let Err(ping) = end_if_answered(verifier.answer_ping(&body)) {
                 return ping;
             }
-            if explains {
+            if diagnoses {
                 log_diagnosis(verifier, head, body, self.now());
             }
         }
         Ending::Unverified(error)
     }
 
-    fn refuse_read(
+    fn refuse_signature(
         &self,
         verifier: &Verifier,
         head: Head<'_>,
         body: &Bytes,
         error: VerifyError,
     ) -> Ending {
-        // A server reports a short body as an error, so a clean early end is a middleware's doing.
+        // A server reports a body that was cut short as an error. If it ended early with no error,
+        // middleware must have read it.
         if error.kind() == VerifyErrorKind::Mismatch
             && head.declared_len().is_some_and(|len| body.len() < len)
         {
             let cause = "the body is shorter than its Content-Length, so earlier middleware has \
                          consumed it; mount the receiver before anything that reads the body";
-            return Ending::because(OutcomeKind::BodyConsumed, cause);
+            return Ending::with_cause(OutcomeKind::BodyConsumed, cause);
         }
-        if self.explainer.as_ref().is_some_and(Explainer::take_turn) {
+        if self.diagnosis_limiter.as_ref().is_some_and(DiagnosisLimiter::try_acquire) {
             log_diagnosis(verifier, head, body.clone(), self.now());
         }
         Ending::Unverified(error)
@@ -159,7 +143,11 @@ impl Shared {
     }
 
     /// Applies the user's type filter and key function.
-    pub(super) fn select(&self, scheme: &Scheme, delivery: &mut Delivery) -> Result<(), Ending> {
+    pub(super) fn filter_and_rekey(
+        &self,
+        scheme: &Scheme,
+        delivery: &mut Delivery,
+    ) -> Result<(), Ending> {
         if let (Some(wanted), Some(event_type)) =
             (&self.settings.event_types, &delivery.0.event_type)
             && !wanted.contains(event_type)
@@ -167,9 +155,9 @@ impl Shared {
         {
             return Err(OutcomeKind::Filtered.into());
         }
-        let Some(name_event) = &self.settings.key else { return Ok(()) };
-        let name = catch_unwind(AssertUnwindSafe(|| name_event(delivery))).map_err(|_| {
-            Ending::because(OutcomeKind::HandlerPanicked, "the key function panicked")
+        let Some(key_function) = &self.settings.key else { return Ok(()) };
+        let name = catch_unwind(AssertUnwindSafe(|| key_function(delivery))).map_err(|_| {
+            Ending::with_cause(OutcomeKind::HandlerPanicked, "the key function panicked")
         })?;
         if let Some(name) = name.filter(|name| !name.is_empty()) {
             let record = Arc::make_mut(&mut delivery.0);

@@ -1,4 +1,4 @@
-//! Logs why a request was refused, rarely enough that an outsider cannot make it a burden.
+//! Logs why a request was refused. A diagnosis is costly, so their rate is limited.
 
 use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
@@ -14,12 +14,12 @@ use crate::wire::{RawRequest, RequestLine};
 const INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
-pub(super) struct Explainer {
+pub(super) struct DiagnosisLimiter {
     last: Mutex<Option<Instant>>,
 }
 
-impl Explainer {
-    pub(super) fn take_turn(&self) -> bool {
+impl DiagnosisLimiter {
+    pub(super) fn try_acquire(&self) -> bool {
         let mut last = lock(&self.last);
         let is_due = last.is_none_or(|last| last.elapsed() >= INTERVAL);
         if is_due {
@@ -38,7 +38,7 @@ pub(super) fn log_diagnosis(verifier: &Verifier, head: Head<'_>, body: Bytes, no
         let diagnosis =
             verifier.diagnose_raw(RawRequest { line, headers: &headers, body: &body }, now);
         tracing::dispatcher::with_default(&subscriber, || {
-            tracing::warn!(%diagnosis, "diagnosis of a refused request");
+            tracing::warn!(target: "hookproof::receiver::explain", %diagnosis, "diagnosis of a refused request");
         });
     });
 }

@@ -3,8 +3,8 @@
 // A link's first definition counts, so here the pages lead to each other and not to files.
 macro_rules! pages {
     ($($name:ident),*) => {$(
-        #[doc = include_str!("manual-links.md")]
-        #[doc = include_str!(concat!("../docs/", stringify!($name), ".md"))]
+        #[doc = include_str!("links.md")]
+        #[doc = include_str!(concat!("../../docs/", stringify!($name), ".md"))]
         pub mod $name {}
     )*};
 }

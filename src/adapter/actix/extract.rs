@@ -8,10 +8,11 @@ use actix_web::{FromRequest, HttpMessage, HttpRequest, HttpResponse, ResponseErr
 use serde::de::DeserializeOwned;
 
 use super::convert;
+use crate::adapter::extract;
+use crate::adapter::extract::Webhook;
 use crate::delivery::Delivery;
 use crate::handler::HandlerError;
 use crate::receiver::Failure;
-use crate::{Webhook, extract};
 
 impl FromRequest for Delivery {
     type Error = HandlerError;

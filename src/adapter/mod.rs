@@ -1,0 +1,18 @@
+//! Translates between a framework's types and the receiver's. No policy is decided here.
+
+#[cfg(feature = "actix")]
+pub mod actix;
+#[cfg(feature = "axum")]
+mod axum;
+mod detached;
+#[cfg(any(feature = "axum", feature = "actix"))]
+mod extract;
+mod plain;
+#[cfg(any(feature = "tower", feature = "hyper"))]
+pub mod service;
+#[cfg(feature = "tower")]
+pub mod tower;
+
+#[cfg(any(feature = "axum", feature = "actix"))]
+pub use extract::Webhook;
+pub use plain::Reply;
