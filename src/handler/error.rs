@@ -47,7 +47,7 @@ impl HandlerError {
         Self { kind: HandlerErrorKind::Permanent, error: error.into(), wait: Duration::ZERO }
     }
 
-    pub(super) fn in_progress(key: &Key, lease_left: Duration) -> Self {
+    pub(crate) fn in_progress(key: &Key, lease_left: Duration) -> Self {
         let error = format!("another attempt is running {key}; try again later").into();
         Self { kind: HandlerErrorKind::InProgress, error, wait: lease_left }
     }

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
+use super::state::State;
 use super::stored::Event;
 use crate::delivery::Key;
 
@@ -20,18 +21,24 @@ pub enum EntryState {
 }
 
 impl EntryState {
-    pub(super) fn stored_as(self) -> [&'static str; 2] {
+    /// The states of the rows that are shown as this one.
+    pub(super) fn row_states(self) -> [State; 2] {
         match self {
-            Self::Pending => ["pending", "suspect"],
-            Self::Running => ["running"; 2],
-            Self::Done => ["done"; 2],
-            Self::Dead => ["dead"; 2],
+            Self::Pending => [State::Pending, State::Suspect],
+            Self::Running => [State::Running; 2],
+            Self::Done => [State::Done; 2],
+            Self::Dead => [State::Dead; 2],
         }
     }
 
+    /// A damaged row is shown as pending, so that it does not hide the others.
     fn parse(stored: &str) -> Self {
-        let mut states = [Self::Running, Self::Done, Self::Dead].into_iter();
-        states.find(|state| state.stored_as().contains(&stored)).unwrap_or(Self::Pending)
+        match State::parse(stored) {
+            Some(State::Pending | State::Suspect) | None => Self::Pending,
+            Some(State::Running) => Self::Running,
+            Some(State::Done) => Self::Done,
+            Some(State::Dead) => Self::Dead,
+        }
     }
 }
 

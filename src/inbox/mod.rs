@@ -2,23 +2,21 @@
 //!
 //! See [the inbox guide](crate::manual::inbox).
 
-mod attempt;
 mod backend;
 mod entry;
-#[cfg(feature = "postgres")]
-mod postgres;
+mod retry;
 mod schema;
-#[cfg(feature = "sqlite")]
-mod sqlite;
+mod state;
 mod stored;
+mod transition;
 mod worker;
 
 use std::fmt;
 use std::sync::Arc;
 
-use backend::{Backend, Selection};
+use backend::{Backend, EntryQuery, Rows};
 pub use entry::{Counts, Entry, EntryState};
-use stored::Stored;
+use stored::StoredDelivery;
 pub use worker::{Worker, WorkerBuilder};
 
 use crate::delivery::{Delivery, Key};
@@ -46,7 +44,7 @@ impl Inbox {
     #[cfg(feature = "sqlite")]
     pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
         Ok(Self(Arc::new(
-            sqlite::SqliteInbox::open(path.as_ref(), OpenMode::CreateOrMigrate).await?,
+            backend::SqliteBackend::open(path.as_ref(), OpenMode::CreateOrMigrate).await?,
         )))
     }
 
@@ -58,7 +56,7 @@ impl Inbox {
     /// needs a migration. The file is then left untouched.
     #[cfg(feature = "sqlite")]
     pub async fn sqlite_existing(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        Ok(Self(Arc::new(sqlite::SqliteInbox::open(path.as_ref(), OpenMode::Existing).await?)))
+        Ok(Self(Arc::new(backend::SqliteBackend::open(path.as_ref(), OpenMode::Existing).await?)))
     }
 
     /// Connects to an inbox in PostgreSQL, given a URL or
@@ -70,7 +68,7 @@ impl Inbox {
     /// As [`PostgresStore::connect`](crate::dedup::PostgresStore::connect).
     #[cfg(feature = "postgres")]
     pub async fn postgres(options: impl Into<PostgresOptions>) -> Result<Self, StoreError> {
-        Ok(Self(Arc::new(postgres::PostgresInbox::connect(options.into()).await?)))
+        Ok(Self(Arc::new(backend::PostgresBackend::connect(options.into()).await?)))
     }
 
     /// The SQL that creates the PostgreSQL table `table`, for your own migration tool. Feature
@@ -102,8 +100,9 @@ impl Inbox {
     /// # Errors
     /// The database refused, or did not answer within 2 s. Passed on with `?`, that is a 503.
     pub async fn accept(&self, delivery: Delivery) -> Result<(), StoreError> {
-        within(STORE_TIMEOUT, self.0.accept(Stored::of(&delivery))).await?;
-        self.0.announce();
+        within(STORE_TIMEOUT, self.0.insert(StoredDelivery::of(&delivery), transition::revive()))
+            .await?;
+        self.0.wake_workers();
         Ok(())
     }
 
@@ -121,58 +120,80 @@ impl Inbox {
     /// How many events are in each state. It reads every row's index entry.
     ///
     /// # Errors
-    /// The database failed. So it is for all the methods below.
+    /// The database failed or did not answer.
     pub async fn counts(&self) -> Result<Counts, StoreError> {
         Ok(Counts::new(self.0.counts().await?))
     }
 
     /// The events in `state` whose [`id`](Entry::id) is above `after`, in the order of their ids.
     /// Start with 0. A page has at most `limit` entries, and never more than 1,000.
+    ///
+    /// # Errors
+    /// The database failed or did not answer.
     pub async fn list(
         &self,
         state: EntryState,
         after: u64,
         limit: usize,
     ) -> Result<Vec<Entry>, StoreError> {
-        let (states, limit) = (state.stored_as(), limit.min(MAX_PAGE) as i64);
-        self.0.entries(Selection::Page { states, after: row_id(after), limit }).await
+        let (states, limit) = (state.row_states(), limit.min(MAX_PAGE) as i64);
+        self.0.entries(EntryQuery::Page { states, after: row_id(after), limit }).await
     }
 
     /// The event with this key. [`Key::for_event`] makes a key from an id.
+    ///
+    /// # Errors
+    /// The database failed or did not answer.
     pub async fn lookup(&self, key: &Key) -> Result<Option<Entry>, StoreError> {
-        Ok(self.0.entries(Selection::Key(key.clone())).await?.pop())
+        Ok(self.0.entries(EntryQuery::Key(key.clone())).await?.pop())
     }
 
     /// The stored delivery of the entry `id`. A finished event has none.
+    ///
+    /// # Errors
+    /// The database failed or did not answer, or the stored delivery is damaged.
     pub async fn delivery(&self, id: u64) -> Result<Option<Delivery>, StoreError> {
-        self.0.stored(row_id(id)).await?.map(Stored::into_delivery).transpose()
+        self.0.delivery(row_id(id)).await?.map(StoredDelivery::into_delivery).transpose()
     }
 
     /// Gives the dead letter `id` a fresh set of attempts. `false` if there is no such dead letter.
+    ///
+    /// # Errors
+    /// The database failed or did not answer.
     pub async fn requeue(&self, id: u64) -> Result<bool, StoreError> {
-        Ok(self.revive(Some(row_id(id))).await? > 0)
+        Ok(self.requeue_rows(Rows::One(row_id(id))).await? > 0)
     }
 
     /// Requeues every dead letter, and says how many there were.
+    ///
+    /// # Errors
+    /// The database failed or did not answer.
     pub async fn requeue_all_dead(&self) -> Result<u64, StoreError> {
-        self.revive(None).await
+        self.requeue_rows(Rows::All).await
     }
 
     /// Deletes the dead letter `id` for good. `false` if there is no such dead letter.
+    ///
+    /// # Errors
+    /// The database failed or did not answer.
     pub async fn purge(&self, id: u64) -> Result<bool, StoreError> {
-        Ok(self.0.purge(Some(row_id(id))).await? > 0)
+        Ok(self.0.delete(Rows::One(row_id(id)), transition::is_purgeable()).await? > 0)
     }
 
     /// Deletes every dead letter for good, and says how many there were.
+    ///
+    /// # Errors
+    /// The database failed or did not answer.
     pub async fn purge_all_dead(&self) -> Result<u64, StoreError> {
-        self.0.purge(None).await
+        self.0.delete(Rows::All, transition::is_purgeable()).await
     }
 
-    async fn revive(&self, id: Option<i64>) -> Result<u64, StoreError> {
-        self.0.requeue(id).await.inspect(|_| self.0.announce())
+    async fn requeue_rows(&self, rows: Rows) -> Result<u64, StoreError> {
+        self.0.apply(rows, transition::requeue()).await.inspect(|_| self.0.wake_workers())
     }
 }
 
+/// An id that is too large for the database matches no row.
 fn row_id(id: u64) -> i64 {
     id.try_into().unwrap_or(i64::MAX)
 }

@@ -9,8 +9,9 @@ use serde_json::json;
 use crate::delivery::{Delivery, Key, Record};
 use crate::storage::{StoreError, StoreErrorKind, millis};
 
-/// The two texts are JSON, which carries any id, even one with a NUL, through a `text` column.
-pub(super) struct Stored {
+/// `event` and `request` are JSON, because that carries any id through a `text` column, even one
+/// with a NUL.
+pub(super) struct StoredDelivery {
     pub(super) key: String,
     pub(super) retention_ms: i64,
     /// Kept for as long as the key.
@@ -39,7 +40,7 @@ struct Request {
     headers: Vec<(String, String)>,
 }
 
-impl Stored {
+impl StoredDelivery {
     pub(super) fn of(delivery: &Delivery) -> Self {
         let record = &*delivery.0;
         let fresh_key = || record.with_tenant(Key::unique(&record.family, &record.scope));

@@ -1,0 +1,157 @@
+use super::model::{RECEIVED, RETENTION, Row};
+use super::*;
+
+const HOUR: Duration = Duration::from_secs(3600);
+
+/// Whether an idle worker called `owner` starts `row`, when `others` are in the inbox too.
+fn pick_up(row: &mut Row, owner: &str, others: &[Row]) -> bool {
+    pickups(owner, HOUR, 8, true).iter().any(|pickup| row.apply(&pickup.transition, others))
+}
+
+fn running() -> Row {
+    let mut row = Row::accepted();
+    assert!(pick_up(&mut row, "a", &[]));
+    row
+}
+
+fn after(mut row: Row, transition: &Transition) -> Row {
+    row.apply(transition, &[]);
+    row
+}
+
+fn dead() -> Row {
+    after(running(), &fail("a", "broke".into(), None))
+}
+
+fn in_state(state: State, due: i64) -> Row {
+    Row { state, due, ..Row::accepted() }
+}
+
+/// The state after each crash, if the worker dies whenever it runs `row`.
+fn states_after_crashes(max_attempts: i64) -> Vec<State> {
+    let (mut row, mut states) = (Row::accepted(), Vec::new());
+    while states.len() < 100 && pick_up(&mut row, "a", &[]) {
+        row.due = 0;
+        assert!(row.apply(&lapse(row.counters, max_attempts), &[]));
+        states.push(row.state);
+    }
+    states
+}
+
+#[test]
+fn a_pickup_takes_a_lease_and_counts_an_attempt() {
+    let counters = Counters { attempts: 1, lapses: 0, is_alone: false };
+    let expected = Row { counters, owner: Some("a".into()), ..in_state(State::Running, 1) };
+    assert_eq!(running(), expected);
+}
+
+#[test]
+fn only_a_due_pending_row_or_a_suspect_is_picked_up() {
+    for state in State::ALL {
+        for due in [0, 1] {
+            let expected = state == State::Suspect || (state, due) == (State::Pending, 0);
+            assert_eq!(pick_up(&mut in_state(state, due), "a", &[]), expected, "{state:?} {due}");
+        }
+    }
+}
+
+#[test]
+fn a_waiting_suspect_holds_back_other_rows_and_starts_alone_on_an_idle_worker() {
+    let mut suspect = in_state(State::Suspect, RECEIVED);
+    assert!(!pick_up(&mut Row::accepted(), "a", std::slice::from_ref(&suspect)));
+    let busy = pickups("a", HOUR, 7, false);
+    assert!(!busy.iter().any(|pickup| suspect.meets(&pickup.transition.condition, &[])));
+
+    assert!(pick_up(&mut suspect, "a", &[]) && suspect.counters.is_alone);
+    assert!(pick_up(&mut Row::accepted(), "b", &[suspect]));
+    let limits: Vec<_> = pickups("a", HOUR, 8, true).iter().map(|pickup| pickup.limit).collect();
+    assert_eq!(limits, [8, 1]);
+}
+
+#[test]
+fn only_the_owner_renews_or_fails_a_row() {
+    assert_eq!(after(running(), &renew("a", 5 * HOUR)), Row { due: 5, ..running() });
+    for transition in [renew("b", 5 * HOUR), fail("b", "late".into(), None)] {
+        assert_eq!(after(running(), &transition), running());
+    }
+    assert!(!dead().apply(&renew("a", HOUR), &[]), "a late renewal must not move a settled row");
+}
+
+#[test]
+fn a_failure_is_retried_or_dead_and_keeps_the_body() {
+    let failed = Row { owner: None, error: Some("broke".into()), ..running() };
+    let retried = after(running(), &fail("a", "broke".into(), Some(2 * HOUR)));
+    assert_eq!(retried, Row { state: State::Pending, due: 2, ..failed.clone() });
+    assert_eq!(dead(), Row { state: State::Dead, due: 0, ..failed });
+}
+
+#[test]
+fn finishing_applies_even_after_the_lease_was_lost() {
+    for row in [running(), dead(), Row::accepted()] {
+        let expected =
+            Row { counters: row.counters, has_body: false, ..in_state(State::Done, RETENTION) };
+        assert_eq!(after(row, &finish()), expected);
+    }
+}
+
+#[test]
+fn a_lapse_keeps_the_rows_place_in_the_queue_and_spends_no_try() {
+    let mut row = after(Row { due: 0, ..running() }, &lapse(running().counters, 20));
+    assert_eq!((row.state, row.due, &row.owner), (State::Pending, RECEIVED, &None));
+    assert_eq!(row.error.as_deref(), Some(LAPSE_ERROR));
+    assert!(pick_up(&mut row, "b", &[]));
+    assert_eq!((row.counters.attempts, row.counters.tries()), (2, 1));
+}
+
+#[test]
+fn a_lapse_does_nothing_to_a_row_that_has_moved_on_since_it_was_read() {
+    let lapsed = Row { due: 0, ..running() };
+    let transition = lapse(lapsed.counters, 20);
+    let released = after(lapsed.clone(), &transition);
+    let mut lapsed_again = released.clone();
+    assert!(pick_up(&mut lapsed_again, "b", &[]));
+    lapsed_again.due = 0;
+    let renewed = after(lapsed.clone(), &renew("a", HOUR));
+    for mut row in [released, lapsed_again, renewed, after(lapsed, &finish())] {
+        assert!(!row.apply(&transition, &[]), "{row:?}");
+    }
+}
+
+#[test]
+fn an_event_that_kills_its_worker_is_a_suspect_at_the_second_time_and_dead_at_the_fifth() {
+    use State::{Dead, Pending, Suspect};
+    assert_eq!(states_after_crashes(20), [Pending, Suspect, Suspect, Suspect, Dead]);
+    assert_eq!(states_after_crashes(3), [Pending, Suspect, Dead]);
+    assert_eq!(states_after_crashes(1), [Suspect, Dead]);
+}
+
+#[test]
+fn an_event_never_dies_of_a_crash_that_another_may_have_caused() {
+    let counters = Counters { attempts: 100, lapses: 99, is_alone: false };
+    assert!(lapse(counters, 1).leads_to(State::Suspect));
+}
+
+#[test]
+fn a_redelivery_revives_only_a_dead_or_an_expired_row() {
+    for state in State::ALL {
+        for due in [0, 1] {
+            let expected = state == State::Dead || (state, due) == (State::Done, 0);
+            assert_eq!(in_state(state, due).apply(&revive(), &[]), expected, "{state:?} {due}");
+        }
+    }
+    assert_eq!(after(dead(), &revive()), in_state(State::Pending, 0));
+}
+
+#[test]
+fn only_a_dead_row_is_requeued_or_purged_and_only_an_expired_one_is_swept() {
+    for state in State::ALL {
+        for due in [0, 1] {
+            let mut row = in_state(state, due);
+            assert_eq!(row.meets(&is_expired(), &[]), (state, due) == (State::Done, 0));
+            assert_eq!(row.meets(&is_purgeable(), &[]), state == State::Dead);
+            assert_eq!(row.apply(&requeue(), &[]), state == State::Dead);
+        }
+    }
+    let expected = Row { error: Some("broke".into()), ..in_state(State::Pending, 0) };
+    assert_eq!(after(dead(), &requeue()), expected);
+}
