@@ -1,8 +1,13 @@
-//! What several test binaries share.
+//! What the tests of several modules share.
 #![allow(dead_code, reason = "each binary uses a part")]
 
+pub(crate) mod durable;
+pub(crate) mod endpoint;
+pub(crate) mod fake_store;
 pub(crate) mod logs;
 pub(crate) mod places;
+pub(crate) mod signatures;
+pub(crate) mod sources;
 pub(crate) mod vectors;
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

@@ -6,8 +6,8 @@ use hookproof::senders::{self, dosya, standard_webhooks};
 use hookproof::{Scheme, Secret, Signer, Verifier, VerifyErrorKind};
 use http::Request;
 
+use crate::support::signatures::{dosya_header, mac};
 use crate::support::*;
-use crate::{dosya_header, mac};
 
 #[track_caller]
 fn assert_cause(diagnosis: Diagnosis, kind: CauseKind, words: &str) {

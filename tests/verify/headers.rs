@@ -7,8 +7,8 @@ use hookproof::VerifyErrorKind::*;
 use hookproof::senders::{self, dosya};
 use hookproof::{Signer, Verifier, VerifyErrorKind};
 
+use crate::support::signatures::{dosya_header, mac, refusal, v1, verdict};
 use crate::support::*;
-use crate::{dosya_header, mac, refusal, v1, verdict};
 
 fn list_verdict(list: &str) -> Option<VerifyErrorKind> {
     verdict(dosya(), &[("x-dosya-signature", list)], BODY)

@@ -4,7 +4,7 @@ use hookproof::ConfigErrorKind::{InvalidSetting, InvalidUrl};
 use hookproof::senders;
 use http::Request;
 
-use crate::dosya_header;
+use crate::support::signatures::dosya_header;
 use crate::support::*;
 
 #[test]

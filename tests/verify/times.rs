@@ -4,8 +4,8 @@ use hookproof::VerifyErrorKind::*;
 use hookproof::senders::{self, dosya};
 use hookproof::{ConfigErrorKind, Verifier};
 
+use crate::support::signatures::{dosya_header, refusal, verdict};
 use crate::support::*;
-use crate::{dosya_header, refusal, verdict};
 
 fn with_tolerance(tolerance: Duration) -> Verifier {
     Verifier::builder(dosya()).secret(SECRET).tolerance(tolerance).build().unwrap()

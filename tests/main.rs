@@ -1,0 +1,45 @@
+//! The library's tests. Each module here tests the module of the same name under `src/`.
+//!
+//! The tests of Redis and PostgreSQL are behind their features, and need `tests/with-servers`.
+
+/// Runs each scenario on a SQLite file and on a PostgreSQL database of its own.
+macro_rules! on_both_databases {
+    ($($module:ident::$scenario:ident),* $(,)?) => {$(
+        mod $scenario {
+            use crate::support::places::Place;
+
+            #[tokio::test]
+            async fn sqlite() {
+                super::$module::$scenario(Place::sqlite().await).await;
+            }
+
+            #[cfg(feature = "postgres")]
+            #[tokio::test]
+            async fn postgres() {
+                super::$module::$scenario(Place::postgres().await).await;
+            }
+        }
+    )*};
+}
+
+mod adapter;
+mod crypto;
+mod dedup;
+mod delivery;
+mod events;
+mod handler;
+mod inbox;
+mod manual;
+mod receiver;
+mod scheme;
+mod senders;
+mod storage;
+mod testing;
+mod verify;
+mod wire;
+
+// These are about the crate as a whole.
+mod layers;
+mod released;
+
+mod support;

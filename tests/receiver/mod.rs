@@ -1,0 +1,6 @@
+//! The receiver with no framework, mostly on a paused clock.
+
+mod limits;
+mod model;
+mod outcomes;
+mod tenants;

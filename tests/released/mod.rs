@@ -1,0 +1,9 @@
+//! What users of a release have stored or rely on. `releases/README.md` says how the fixtures
+//! under this folder were written. They never change.
+
+mod data;
+mod keys;
+mod log_targets;
+mod preset_keys;
+mod samples;
+mod snapshot;

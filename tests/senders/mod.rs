@@ -1,0 +1,4 @@
+mod handshakes;
+mod signed_urls;
+mod table;
+mod vectors;

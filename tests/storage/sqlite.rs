@@ -1,0 +1,119 @@
+use std::fs;
+
+use futures_util::future::join_all;
+use hookproof::dedup::{DedupStore, Key, Owner, SqliteStore, StoreErrorKind};
+use hookproof::inbox::Inbox;
+
+use crate::support::durable::{delivery, runs};
+use crate::support::places::Place;
+use crate::support::*;
+
+pub(crate) async fn open(place: &Place) -> SqliteStore {
+    SqliteStore::open(&place.url).await.unwrap()
+}
+
+/// Neither a store nor an inbox opens it, and no byte of it changes.
+async fn assert_refused(place: &Place, kind: StoreErrorKind, words: &str) {
+    let before = fs::read(place.path()).unwrap();
+    for error in
+        [SqliteStore::open(&place.url).await.unwrap_err(), place.try_inbox().await.unwrap_err()]
+    {
+        assert_eq!(error.kind(), kind, "{error}");
+        assert!(
+            error.to_string().contains(words) && error.to_string().contains("webhooks.db"),
+            "{error}"
+        );
+    }
+    assert!(fs::read(place.path()).unwrap() == before);
+}
+
+pub(crate) async fn used_place() -> Place {
+    let place = Place::sqlite().await;
+    assert!(runs(open(&place).await, "e1").await);
+    place.inbox().await.accept(delivery("e1")).await.unwrap();
+    place
+}
+
+#[tokio::test]
+async fn many_can_create_one_file_together() {
+    let place = Place::sqlite().await;
+    let both = async |_| tokio::join!(open(&place), place.inbox());
+    let ran = join_all(join_all((0..6).map(both)).await.into_iter().map(|both| both.0).map(
+        async |store| store.claim(&Key::custom("a"), Owner::unique(), secs(60)).await.unwrap(),
+    ))
+    .await;
+    assert_eq!(ran.iter().filter(|claim| **claim == hookproof::dedup::Claim::Acquired).count(), 1);
+}
+
+#[tokio::test]
+async fn the_users_own_tables_can_share_the_file() {
+    let place = Place::sqlite().await;
+    place
+        .sql("CREATE TABLE mine (a); INSERT INTO mine VALUES ('kept'); PRAGMA user_version = 9")
+        .await;
+    assert!(runs(open(&place).await, "e1").await);
+    assert_eq!(
+        place.texts("SELECT a || user_version FROM mine, pragma_user_version").await,
+        ["kept9"]
+    );
+}
+
+#[tokio::test]
+async fn a_file_that_is_no_database_is_left_untouched() {
+    let place = Place::sqlite().await;
+    fs::write(place.path(), "some notes\n".repeat(100)).unwrap();
+    assert_refused(&place, StoreErrorKind::Corrupt, "corrupt").await;
+}
+
+#[tokio::test]
+async fn a_damaged_or_cut_file_is_left_untouched() {
+    let place = used_place().await;
+    let mut bytes = fs::read(place.path()).unwrap();
+    fs::write(place.path(), &bytes[..1024 * 3]).unwrap();
+    assert_refused(&place, StoreErrorKind::Corrupt, "corrupt").await;
+    bytes[1024 * 3..].fill(0xff);
+    fs::write(place.path(), bytes).unwrap();
+    assert_refused(&place, StoreErrorKind::Corrupt, "corrupt").await;
+}
+
+#[tokio::test]
+async fn a_newer_file_is_left_untouched() {
+    let place = used_place().await;
+    place.sql("UPDATE hookproof_schema SET version = 2").await;
+    assert_refused(&place, StoreErrorKind::NewerSchema, "upgrade").await;
+}
+
+/// A write version that SQLite does not know makes a file read-only, for root too.
+#[tokio::test]
+async fn a_read_only_file_is_refused_at_the_start() {
+    let place = used_place().await;
+    let mut bytes = fs::read(place.path()).unwrap();
+    bytes[18] = 3;
+    fs::write(place.path(), bytes).unwrap();
+    assert_refused(&place, StoreErrorKind::Unavailable, "writable").await;
+}
+
+#[tokio::test]
+async fn a_path_that_cannot_be_a_file_is_named() {
+    let missing = Place::sqlite().await.path().join("a.db");
+    for (path, words) in [(missing.to_str().unwrap(), "folder must exist"), ("", "empty")] {
+        let error = SqliteStore::open(path).await.unwrap_err();
+        assert_eq!(error.kind(), StoreErrorKind::InvalidConfig);
+        assert!(error.to_string().contains(words), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn opening_an_existing_inbox_creates_nothing() {
+    let place = Place::sqlite().await;
+    let refusal = async || Inbox::sqlite_existing(&place.url).await.unwrap_err();
+    assert_eq!(refusal().await.kind(), StoreErrorKind::InvalidConfig);
+    assert!(!place.path().exists());
+
+    drop(open(&place).await);
+    assert!(refusal().await.to_string().contains("holds no inbox"));
+
+    place.inbox().await.accept(delivery("e1")).await.unwrap();
+    let inbox = Inbox::sqlite_existing(&place.url).await.unwrap();
+    assert_eq!(inbox.counts().await.unwrap().pending(), 1);
+}

@@ -1,0 +1,69 @@
+use hookproof::dedup::MemoryStore;
+use hookproof::events::elido;
+use hookproof::testing::{Sample, TestClock, TestSender, samples};
+use hookproof::{Delivery, Receiver, senders};
+use http::Response;
+use serde_json::{Value, json};
+
+use crate::support::endpoint::{Endpoint, assert_answer};
+use crate::support::*;
+
+#[tokio::test]
+async fn a_sample_reaches_the_handler_for_every_hmac_preset_and_a_forgery_does_not() {
+    for scheme in hmac_presets() {
+        let sender = TestSender::new(scheme.clone());
+        let receiver = Receiver::new(sender.verifier(), MemoryStore::with_capacity(10));
+        let service = receiver.service(async |_: Delivery| Ok(Response::new("ran")));
+        let sample = samples::for_scheme(&scheme);
+        assert_answer(&sender.send(&service, "/hook?a=1", &sample).await, 200, "ran");
+        assert_answer(
+            &sender.send(&service, "/hook", &samples::for_scheme(&scheme)).await,
+            200,
+            "ran",
+        );
+        assert_eq!(
+            sender.forger().send(&service, "/hook", &sample).await.status(),
+            401,
+            "{scheme:?}"
+        );
+    }
+}
+
+#[test]
+fn the_id_and_the_type_go_where_the_sender_puts_them() {
+    for scheme in [
+        senders::dosya(),
+        senders::github(),
+        senders::pagerduty(),
+        senders::svix(),
+        senders::linear(),
+    ] {
+        let sample = Sample::json(json!({})).id("mine").event_type("my.type");
+        let delivery = TestSender::new(scheme).delivery(&sample);
+        assert_eq!(
+            (delivery.event_id().unwrap(), delivery.event_type().unwrap()),
+            ("mine".into(), "my.type".into())
+        );
+    }
+    let elido = TestSender::new(senders::elido());
+    assert_eq!(elido.delivery(&Sample::json(json!({ "id": "own" }))).event_id().unwrap(), "own");
+    assert_eq!(elido.delivery(&Sample::bytes("{ }").id("x")).body(), b"{ }");
+    let batch: elido::Event = elido.delivery(&samples::elido_click_batch(3)).json().unwrap();
+    assert_eq!(batch.items::<Value>().unwrap().len(), 3);
+}
+
+#[tokio::test]
+async fn a_moved_clock_makes_a_request_stale_and_an_id_forgotten() {
+    let clock = TestClock::new();
+    let sender = TestSender::new(senders::dosya()).with_clock(&clock);
+    let store = MemoryStore::new().with_clock(&clock);
+    let endpoint = Endpoint::of(Receiver::builder(sender.verifier()).clock(&clock).build(store));
+    let sample = samples::dosya_file_uploaded();
+    let captured = sender.request("/", &sample);
+    assert_eq!(endpoint.status(captured.clone()).await, 200);
+    clock.advance(secs(301));
+    assert_eq!(endpoint.status(captured).await, 401);
+    assert_eq!((endpoint.status(sender.request("/", &sample)).await, endpoint.runs()), (200, 1));
+    clock.advance(secs(7 * 86_400));
+    assert_eq!((endpoint.status(sender.request("/", &sample)).await, endpoint.runs()), (200, 2));
+}

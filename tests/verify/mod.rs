@@ -1,0 +1,6 @@
+mod allocations;
+mod diagnosis;
+mod headers;
+mod properties;
+mod signing;
+mod times;
