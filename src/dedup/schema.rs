@@ -23,7 +23,7 @@ pub(super) static SQLITE: Schema<sqlite::Change> = Schema::new(
     "dedup",
     &[Migration {
         version: 1,
-        change: sqlite::Change { sql: SQLITE_1, new_tables: &["hookproof_dedup"] },
+        change: sqlite::Change { sql: SQLITE_1, tables: &["hookproof_dedup"] },
     }],
 );
 

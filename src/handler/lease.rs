@@ -53,7 +53,7 @@ pub(crate) async fn run_leased<L: Lease, T, U>(
     if L::RENEWAL_CAN_RECLAIM {
         finish(keep_renewing(lease, work).await).await
     } else {
-        // Boxed, so that the other kind of lease, which is on each request's path, lacks its size.
+        // Boxed to keep the receiver's future small, which takes the other branch.
         Box::pin(keep_renewing(lease, async { finish(work.await).await })).await
     }
 }

@@ -104,12 +104,16 @@ pub(super) type EntryRow = (i64, String, String, String, i64, Option<String>, i6
 impl Entry {
     pub(super) fn new(row: EntryRow) -> Self {
         let (id, key, state, event, attempts, last_error, received_at) = row;
+        // A damaged row must not hide the others from a listing.
+        let event = serde_json::from_str(&event).unwrap_or_else(|_| {
+            tracing::warn!(target: "hookproof::inbox", key, "a stored event cannot be read, and is listed as empty");
+            Event::default()
+        });
         Self {
             id: id.unsigned_abs(),
             key: Key(key),
             state: EntryState::parse(&state),
-            // A damaged row must not hide the others from a listing.
-            event: serde_json::from_str(&event).unwrap_or_default(),
+            event,
             attempts: attempts.try_into().unwrap_or(u32::MAX),
             last_error,
             received_at: UNIX_EPOCH + Duration::from_millis(received_at.unsigned_abs()),

@@ -36,7 +36,7 @@ pub(super) static SQLITE: Schema<sqlite::Change> = Schema::new(
         version: 1,
         change: sqlite::Change {
             sql: SQLITE_1,
-            new_tables: &["hookproof_inbox", "hookproof_inbox_body"],
+            tables: &["hookproof_inbox", "hookproof_inbox_body"],
         },
     }],
 );

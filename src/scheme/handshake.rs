@@ -1,6 +1,8 @@
 //! How a preset says that its sender's test requests are recognised and answered.
 #![cfg_attr(not(feature = "receiver"), expect(dead_code, reason = "only a receiver answers them"))]
 
+use std::fmt;
+
 use bytes::Bytes;
 use http::StatusCode;
 
@@ -17,7 +19,7 @@ type AnswerGet = fn(&str, Option<&Secret>) -> Option<HandshakeResult>;
 type AnswerSigned = fn(&[u8], &VerifyingKey) -> Option<HandshakeResult>;
 
 /// A sender's handshakes. Each function returns `None` or `false` for any other request.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub(crate) struct HandshakeRules {
     /// For an unsigned GET.
     pub(crate) answer_get: Option<AnswerGet>,
@@ -29,6 +31,13 @@ pub(crate) struct HandshakeRules {
 
 impl HandshakeRules {
     pub(crate) const NONE: Self = Self { answer_get: None, is_ping: None, answer_signed: None };
+}
+
+/// The derived form would print the functions' addresses.
+impl fmt::Debug for HandshakeRules {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HandshakeRules").finish_non_exhaustive()
+    }
 }
 
 pub(crate) struct HandshakeReply {

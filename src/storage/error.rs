@@ -22,7 +22,7 @@ pub enum StoreErrorKind {
     Corrupt,
     /// A newer release wrote the stored data.
     NewerSchema,
-    /// The stored data needs a migration, and the options forbid changing the schema.
+    /// The stored data needs a migration, and the options or the database role do not allow it.
     OlderSchema,
 }
 

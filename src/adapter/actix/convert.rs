@@ -15,7 +15,7 @@ use http::header::MaxSizeReached;
 use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
 use http_body::Frame;
 
-use super::ServiceResult;
+use super::{LOG_TARGET, ServiceResult};
 use crate::handler::HandlerError;
 use crate::receiver::{Failure, HandlerResponse};
 use crate::wire::Headers;
@@ -39,7 +39,7 @@ pub(super) fn headers(headers: &ActixHeaders) -> Result<HeaderMap, MaxSizeReache
         }
     }
     if skipped > 0 {
-        tracing::warn!(target: "hookproof::actix", skipped, "the receiver ignored headers that are not valid");
+        tracing::warn!(target: LOG_TARGET, skipped, "the receiver ignored headers that are not valid");
     }
     Ok(converted)
 }

@@ -20,6 +20,8 @@ use tracing::Instrument;
 use crate::receiver::{Head, Receiver};
 use crate::wire::RequestLine;
 
+const LOG_TARGET: &str = "hookproof::actix";
+
 type ServiceResult<B> = Result<ServiceResponse<EitherBody<B>>, Error>;
 
 impl Receiver {
@@ -74,7 +76,11 @@ where
         Box::pin(async move {
             // A task of its own outlives the connection.
             let task = actix_web::rt::spawn(work.in_current_span());
-            task.await.map_err(|_| ErrorInternalServerError("handler_panicked"))?
+            task.await.map_err(|error| {
+                // A panic's message is left out, because it may quote the body.
+                tracing::error!(target: LOG_TARGET, panicked = error.is_panic(), "a request's task broke off");
+                ErrorInternalServerError("handler_panicked")
+            })?
         })
     }
 }

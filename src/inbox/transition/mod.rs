@@ -1,4 +1,4 @@
-//! The inbox's state machine. Every rule about a row is here, and none of it does I/O.
+//! The inbox's state machine. Each change to a row is decided here, with no I/O.
 //!
 //! ```text
 //!                 ┌─ fail, or lapse ─┐

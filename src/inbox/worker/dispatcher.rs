@@ -133,13 +133,13 @@ impl Dispatcher {
         for LapsedRow { id, key, counters } in lapsed {
             let lapse = transition::lapse(counters, retry.max_attempts);
             if !lapse.leads_to(State::Dead) {
-                survivors.entry(counters).or_default().push(id);
+                survivors.entry((lapse.leads_to(State::Pending), counters)).or_default().push(id);
             } else if backend.apply(Rows::Unlocked(vec![id]), lapse).await? > 0 {
                 tracing::error!(target: LOG_TARGET, key, "an event keeps killing or stalling its worker, and is now dead");
             }
         }
-        // Those with the most attempts go first, so that suspects are marked before other work is freed.
-        for (counters, ids) in survivors.into_iter().rev() {
+        // The suspects come first, so that no worker starts the other rows in between.
+        for ((_, counters), ids) in survivors {
             backend
                 .apply(Rows::Unlocked(ids), transition::lapse(counters, retry.max_attempts))
                 .await?;

@@ -94,8 +94,8 @@ impl Schema<Change> {
             return Err(StoreError::of(StoreErrorKind::Corrupt, message));
         };
         check_version(&place, oldest_reader, FIRST_VERSION)?;
-        let version = number(key_comment, VERSION_PREFIX).unwrap_or(FIRST_VERSION);
-        check_version(&place, version, version.max(self.version())).map(|()| version)
+        // Before the first migration the column has no comment, or one of the user's own.
+        Ok(number(key_comment, VERSION_PREFIX).unwrap_or(FIRST_VERSION).max(FIRST_VERSION))
     }
 }
 

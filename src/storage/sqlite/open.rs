@@ -12,7 +12,7 @@ use crate::storage::{Schema, StoreError, StoreErrorKind};
 /// Waits of a millisecond. SQLite's own growing waits would starve one of two busy processes.
 const BUSY_TRIES: i32 = 1500;
 const OPEN_TRIES: u32 = 8;
-/// How long to wait for the write lock of an old file, which another process may be migrating.
+/// How long all tries together wait for the lock of an old file, which another process may be migrating.
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
 /// How much log is folded into the file at a time. A page that changed often is copied once.
 const CHECKPOINT_BYTES: i64 = 48 << 20;
@@ -94,7 +94,7 @@ fn try_open(
     connection.pragma_update(None, "wal_autocheckpoint", CHECKPOINT_BYTES / page_size)?;
 
     if (1..schema.version()).contains(&version) {
-        connection.busy_timeout(MIGRATION_TIMEOUT)?;
+        connection.busy_timeout(MIGRATION_TIMEOUT / OPEN_TRIES)?;
     }
     migrate::apply(&mut connection, path, schema)?;
     connection.busy_handler(Some(wait_for_lock))?;
@@ -113,7 +113,7 @@ fn check_tables(
     version: i64,
 ) -> Result<(), OpenError> {
     let (applied, _) = schema.split_at(version);
-    for table in applied.iter().flat_map(|migration| migration.change.new_tables) {
+    for table in applied.last().map(|latest| latest.change.tables).unwrap_or_default() {
         let check = format!("PRAGMA quick_check({table})");
         if !migrate::has_table(connection, table)?
             || connection.query_row(&check, [], |row| row.get::<_, String>(0))? != "ok"

@@ -41,8 +41,11 @@ impl<F: FnMut(&Connection, i64) -> rusqlite::Result<T> + Send, T: Send> Job for 
     }
 
     fn reply(self: Box<Self>, failure: Option<StoreError>) {
-        if let Some(result) = failure.map(Err).or(self.output.map(Ok)) {
-            _ = self.reply.send(result);
+        if let Some(result) = failure.map(Err).or(self.output.map(Ok))
+            && let Err(Err(error)) = self.reply.send(result)
+        {
+            // The caller has reported only a timeout, and this is its cause.
+            tracing::warn!(target: LOG_TARGET, error = error.to_string(), "a write failed after its caller had given up");
         }
     }
 }

@@ -103,6 +103,7 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
             time.ok_or(Fault::NoTimestampHeader)?;
         }
         let Some(text) = time else { return Ok(()) };
+        // With no separator before the time, a leading zero may have been cut off the end of the body.
         let has_borrowed_zero = self.format.template.time_follows_value
             && scheme.time_format != TimeFormat::Rfc3339
             && matches!(text, [b'0', _, ..]);
@@ -290,7 +291,7 @@ fn items(mut line: &[u8], separator: u8) -> impl Iterator<Item = &[u8]> {
     .filter(|item| !item.is_empty())
 }
 
-/// Like `strip_prefix`, which calls `memcmp`. That call costs more than comparing these few bytes.
+/// Like `slice::strip_prefix`, which calls `memcmp`. That call costs more than comparing these few bytes.
 #[inline]
 fn strip_prefix<'a>(prefix: &str, item: &'a [u8]) -> Option<&'a [u8]> {
     let (start, rest) = item.split_at_checked(prefix.len())?;

@@ -12,6 +12,7 @@ use deadpool_postgres::{Client, Transaction};
 use tokio::time::Instant;
 use tokio_postgres::IsolationLevel;
 use tokio_postgres::error::SqlState;
+use tokio_postgres::types::Type;
 
 use super::options::invalid;
 use super::schema::record_version_sql;
@@ -26,13 +27,17 @@ const MIGRATION_LOCK: i32 = 0x686f_6f6b;
 const RETRY_PAUSE: Duration = Duration::from_millis(500);
 /// How long other transactions may keep a migration from its table.
 const BUSY_TABLE_TIMEOUT: Duration = Duration::from_secs(60);
+/// At two tries a second, this logs about every 10 s.
+const TRIES_PER_LOG_LINE: u64 = 20;
 
-/// This lock blocks neither reads nor writes. It waits for an index that is being built, and for
-/// long enough that PostgreSQL cancels an autovacuum.
-const LOCK_FOR_MAINTENANCE: &str =
-    "SET LOCAL lock_timeout = '3s'; LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE;";
-/// Deliveries queue behind a statement that waits for a stronger lock, so it must give up soon.
-const SHORT_LOCK_TIMEOUT: &str = "SET LOCAL lock_timeout = '200ms';";
+/// Comes before a migration's statements. The first lock blocks neither reads nor writes, and waits
+/// for long enough that PostgreSQL cancels an autovacuum. Deliveries queue behind any stronger lock.
+/// So a statement that waits for one gives up soon, and so does the server if we freeze with it.
+const LOCK_LIMITS: &str = "
+    SET LOCAL idle_in_transaction_session_timeout = '5s';
+    SET LOCAL lock_timeout = '3s';
+    LOCK TABLE {table} IN SHARE UPDATE EXCLUSIVE MODE;
+    SET LOCAL lock_timeout = '200ms';";
 
 /// Why one try at a migration did not end with the migration applied.
 enum Obstacle {
@@ -52,12 +57,11 @@ impl Database {
     ) -> Result<(), StoreError> {
         let version = within(CONNECT_TIMEOUT, self.find_or_create(schema, may_change)).await?;
         let (_, missing) = schema.split_at(version);
+        let table = self.table.name();
+        let by_hand = |from: i64| format!("apply the SQL from `{sql_function}({table:?}, {from})`");
         if !missing.is_empty() && !may_change {
-            let cure = format!(
-                "apply the SQL from `{sql_function}({:?}, {version})`, or connect once without \
-                 `create_table(false)`",
-                self.table.name()
-            );
+            let cure =
+                format!("{}, or connect once without `create_table(false)`", by_hand(version));
             return Err(schema.outdated(
                 &format!("the table {}", self.table.quoted()),
                 version,
@@ -65,7 +69,15 @@ impl Database {
             ));
         }
         for migration in missing {
-            self.migrate(schema, migration).await?;
+            let version = migration.version;
+            tracing::info!(target: LOG_TARGET, table, version, "migrating the table");
+            self.migrate(schema, migration).await.map_err(|error| {
+                let message = format!(
+                    "migrating {table} to version {version} failed: {error}. To migrate it by hand, {}",
+                    by_hand(version - 1)
+                );
+                StoreError::of(error.kind(), message)
+            })?;
         }
         Ok(())
     }
@@ -122,28 +134,28 @@ impl Database {
         schema: &Schema<Change>,
         migration: &Migration<Change>,
     ) -> Result<(), StoreError> {
-        let (table, version) = (self.table.name(), migration.version);
-        tracing::info!(target: LOG_TARGET, table, version, "migrating the table");
-        let mut give_up_at = None;
+        let (mut tries, mut busy_since) = (0, None);
         loop {
-            match self.try_migration(schema, migration).await {
+            let waiting_for = match self.try_migration(schema, migration).await {
                 Ok(()) => return Ok(()),
-                Err(Obstacle::AnotherReplica) => give_up_at = None,
+                Err(Obstacle::Failure(error)) => return Err(error),
+                Err(Obstacle::AnotherReplica) => "another replica's migration",
+                Err(Obstacle::BusyTable)
+                    if busy_since.get_or_insert_with(Instant::now).elapsed()
+                        < BUSY_TABLE_TIMEOUT =>
+                {
+                    "other transactions to let go of the table"
+                }
                 Err(Obstacle::BusyTable) => {
-                    if Instant::now()
-                        >= *give_up_at.get_or_insert(Instant::now() + BUSY_TABLE_TIMEOUT)
-                    {
-                        let message = format!(
-                            "migrating {table} to version {version} needs a lock that others have \
-                             held for {BUSY_TABLE_TIMEOUT:?}; end their transactions and start again"
-                        );
-                        return Err(StoreError::of(StoreErrorKind::TimedOut, message));
-                    }
+                    let message = format!(
+                        "other transactions have held the table for {BUSY_TABLE_TIMEOUT:?}; end them and start again"
+                    );
+                    return Err(StoreError::of(StoreErrorKind::TimedOut, message));
                 }
-                Err(Obstacle::Failure(error)) => {
-                    let message = format!("migrating {table} to version {version} failed: {error}");
-                    return Err(StoreError::of(error.kind(), message));
-                }
+            };
+            tries += 1;
+            if tries % TRIES_PER_LOG_LINE == 0 {
+                tracing::warn!(target: LOG_TARGET, table = self.table.name(), waiting_for, "the migration is waiting");
             }
             tokio::time::sleep(RETRY_PAUSE).await;
         }
@@ -154,33 +166,37 @@ impl Database {
         schema: &Schema<Change>,
         migration: &Migration<Change>,
     ) -> Result<(), Obstacle> {
+        // This must not wait for the lock. It would hold a snapshot meanwhile, and the holder's index
+        // build waits for every snapshot. The server goes on with a build after its replica was killed,
+        // so a build counts as a holder too.
+        const TRY_LOCK: &str = "SELECT pg_try_advisory_xact_lock($1, to_regclass($2)::oid::int)
+            AND NOT EXISTS (SELECT FROM pg_stat_progress_create_index
+                WHERE datname = current_database() AND relid = to_regclass($2))";
         let mut client = within(CONNECT_TIMEOUT, self.client()).await?;
         let transaction = begin(&mut client).await?;
-        // A statement that waited for this lock would hold a snapshot, which an index build waits for.
-        let try_lock = "SELECT pg_try_advisory_xact_lock($1, $2::text::regclass::oid::int)";
-        if !transaction
-            .query_one(try_lock, &[&MIGRATION_LOCK, &self.table.quoted()])
-            .await?
-            .get::<_, bool>(0)
-        {
-            return Err(Obstacle::AnotherReplica);
-        }
-        if self.table_version(&transaction, schema).await? >= Some(migration.version) {
+        let row = transaction.query_one(TRY_LOCK, &[&MIGRATION_LOCK, &self.table.quoted()]).await?;
+        let version = self.table_version(&transaction, schema).await?;
+        if version.ok_or_else(|| invalid("the table was dropped"))? >= migration.version {
             return Ok(transaction.commit().await?);
         }
-        // This also closes the last query's portal, whose snapshot an index build would wait for.
-        transaction.batch_execute("SET LOCAL idle_in_transaction_session_timeout = 0").await?;
+        if !row.try_get::<_, bool>(0)? {
+            return Err(Obstacle::AnotherReplica);
+        }
 
         let change = migration.change.sql(&self.table, false);
-        let in_transaction = match migration.change {
-            Change::Sql(_) => &change,
-            Change::Index { suffix, .. } => self.build_index(suffix, &change).await.map(|()| "")?,
-        };
-        let lock = self.table.sql(LOCK_FOR_MAINTENANCE);
-        let record = record_version_sql(&self.table, migration.version);
-        transaction
-            .batch_execute(&[&lock, SHORT_LOCK_TIMEOUT, in_transaction, &record].join("\n"))
-            .await?;
+        let mut statements = vec![self.table.sql(LOCK_LIMITS)];
+        match migration.change {
+            Change::Sql(_) => statements.push(change),
+            Change::Index { suffix, .. } => {
+                // This also closes the last query's portal, whose snapshot the build would wait for.
+                transaction
+                    .batch_execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+                    .await?;
+                self.build_index(suffix, &change).await?;
+            }
+        }
+        statements.push(record_version_sql(&self.table, migration.version));
+        transaction.batch_execute(&statements.join("\n")).await?;
         Ok(transaction.commit().await?)
     }
 
@@ -189,26 +205,26 @@ impl Database {
         const FIND: &str = "SELECT indisvalid, indexrelid::regclass::text
             FROM pg_index JOIN pg_class ON pg_class.oid = indexrelid
             WHERE indrelid = to_regclass($1) AND relname::text = $2";
-        let (mut client, connection) = self.connect_outside_pool().await?;
-        tokio::spawn(connection);
-
-        // The server goes on with the build of a replica that was killed, so wait for that to end.
-        let transaction = client.transaction().await?;
-        transaction.batch_execute(&self.table.sql(LOCK_FOR_MAINTENANCE)).await?;
-        let found = transaction
-            .query_opt(FIND, &[&self.table.quoted(), &self.table.index_name(suffix)])
-            .await?;
-        transaction.commit().await?;
-
-        match found.map(|row| (row.get(0), row.get::<_, String>(1))) {
-            Some((true, _)) => return Ok(()),
-            // A build that fails leaves an index that no query may use.
-            Some((false, name)) => {
-                client.batch_execute(&format!("DROP INDEX CONCURRENTLY {name}")).await?
+        let (client, connection) = self.connect_outside_pool().await?;
+        let build = async {
+            let (table, index) = (self.table.quoted(), self.table.index_name(suffix));
+            // A typed query needs no prepared statement, which a pooler could lose.
+            let found =
+                client.query_typed(FIND, &[(&table, Type::TEXT), (&index, Type::TEXT)]).await?;
+            match found.first().map(|row| (row.get(0), row.get::<_, &str>(1))) {
+                Some((true, _)) => return Ok(()),
+                // A build that fails leaves an index that no query may use.
+                Some((false, name)) => {
+                    client.batch_execute(&format!("DROP INDEX CONCURRENTLY {name}")).await?
+                }
+                None => {}
             }
-            None => {}
+            client.batch_execute(create).await
+        };
+        tokio::select! {
+            built = build => Ok(built?),
+            Err(error) = connection => Err(error.into()),
         }
-        Ok(client.batch_execute(create).await?)
     }
 }
 
@@ -222,6 +238,10 @@ impl From<tokio_postgres::Error> for Obstacle {
         match error.code() {
             Some(&SqlState::LOCK_NOT_AVAILABLE | &SqlState::T_R_DEADLOCK_DETECTED) => {
                 Self::BusyTable
+            }
+            // The role may use the table, but does not own it.
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => {
+                Self::Failure(StoreError::of(StoreErrorKind::OlderSchema, describe(error)))
             }
             _ => Self::Failure(describe(error)),
         }

@@ -35,6 +35,8 @@ static BROKEN: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, FAIL]
 
 /// In a schema of its own, and a word that SQL reserves.
 const TABLE: &str = "app.order";
+const AT_THE_GATE: &str =
+    "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
 const INDEX_BUILDS: &str = "pg_stat_progress_create_index WHERE datname = current_database()";
 
 fn options(url: &str) -> PostgresOptions {
@@ -160,9 +162,7 @@ async fn a_kill_in_a_transaction_leaves_the_old_version() {
 
     let name = "a_kill_in_a_transaction_leaves_the_old_version";
     let mut victim = start_victim(module_path!(), name, &database.url);
-    database
-        .wait_for("pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'")
-        .await;
+    database.wait_for(AT_THE_GATE).await;
     victim.kill().await.unwrap();
     database.execute("DELETE FROM gate").await;
 
@@ -192,12 +192,14 @@ async fn a_kill_while_an_index_is_built_is_made_good() {
         }
 
         let unblock = async {
-            let waiting = "pg_stat_activity WHERE datname = current_database()
-                AND wait_event_type = 'Lock' AND query NOT LIKE 'CREATE INDEX%'";
-            database.wait_for(waiting).await;
+            // It has stepped back for the build that goes on, or waits to drop the one that stopped.
+            let is_waiting = "pg_stat_activity WHERE datname = current_database()
+                AND application_name = 'successor' AND (query = 'ROLLBACK' OR wait_event_type = 'Lock')";
+            database.wait_for(is_waiting).await;
             writer.execute("COMMIT").await;
         };
-        tokio::join!(database.start(&NEW), unblock);
+        let successor = options(&format!("{}?application_name=successor", database.url));
+        tokio::join!(connect(successor, &NEW), unblock).0.unwrap();
         database.assert_migrated_once().await;
     }
 }
@@ -267,4 +269,39 @@ async fn a_migration_that_fails_is_named_and_leaves_the_version_before_it() {
     let error = connect(options(&database.url), &BROKEN).await.unwrap_err().to_string();
     assert!(error.contains("app.order to version 3") && error.contains("absent"), "{error}");
     assert_eq!(database.layout().await, TestDatabase::with(&MIDDLE).await.layout().await);
+}
+
+#[tokio::test]
+async fn a_replica_that_freezes_in_a_migration_does_not_keep_the_table_locked() {
+    if let Some(url) = victims_database() {
+        return connect(options(&url), &NEW).await.unwrap();
+    }
+    let database = TestDatabase::with(&OLD).await;
+    database.execute("INSERT INTO gate DEFAULT VALUES").await;
+    let name = "a_replica_that_freezes_in_a_migration_does_not_keep_the_table_locked";
+    let victim = start_victim(module_path!(), name, &database.url);
+    database.wait_for(AT_THE_GATE).await;
+    let mut freeze = tokio::process::Command::new("kill");
+    assert!(
+        freeze.args(["-STOP", &victim.id().unwrap().to_string()]).status().await.unwrap().success()
+    );
+    database.execute("DELETE FROM gate").await;
+
+    database.execute("SET lock_timeout = '30s'; INSERT INTO app.order VALUES ('later')").await;
+    database.start(&NEW).await;
+    database.assert_migrated_once().await;
+}
+
+#[tokio::test]
+async fn a_role_that_does_not_own_the_table_is_told_how_to_migrate_it() {
+    let (database, role) = (TestDatabase::with(&OLD).await, format!("r{}", Owner::unique()));
+    let grants = format!("GRANT USAGE ON SCHEMA app TO {role}; GRANT ALL ON app.order TO {role}");
+    database.execute(&format!("CREATE ROLE {role}; {grants}")).await;
+    let as_role = options(&format!("{}?options=-c%20role%3D{role}", database.url));
+    let error = connect(as_role.clone(), &NEW).await.unwrap_err();
+    assert_eq!(error.kind(), StoreErrorKind::OlderSchema);
+    assert!(error.to_string().contains(r#"`notes_sql("app.order", 1)`"#), "{error}");
+
+    database.start(&NEW).await;
+    connect(as_role, &NEW).await.unwrap();
 }

@@ -23,8 +23,8 @@ const RECORD_VERSION: &str = "INSERT INTO hookproof_schema VALUES (?1, ?2)
 /// What one migration does.
 pub(crate) struct Change {
     pub(crate) sql: &'static str,
-    /// The tables that `sql` creates, which are checked for damage whenever the file is opened.
-    pub(crate) new_tables: &'static [&'static str],
+    /// All of the component's tables after this step. They are checked for damage when the file is opened.
+    pub(crate) tables: &'static [&'static str],
 }
 
 /// The component's version in this file, or 0 if the file has no such component.

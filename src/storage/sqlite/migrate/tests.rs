@@ -15,7 +15,7 @@ const CREATE: Migration<Change> = Migration {
     version: 1,
     change: Change {
         sql: "CREATE TABLE notes (key TEXT PRIMARY KEY); CREATE TABLE gate (is_closed)",
-        new_tables: &["notes"],
+        tables: &["notes"],
     },
 };
 
@@ -24,7 +24,7 @@ const ADD_COLUMN: Migration<Change> = Migration {
     change: Change {
         sql: "ALTER TABLE notes ADD COLUMN runs INTEGER NOT NULL DEFAULT 0;
             UPDATE notes SET runs = runs + 1",
-        new_tables: &[],
+        tables: &["notes"],
     },
 };
 
@@ -36,19 +36,19 @@ const ADD_TABLE: Migration<Change> = Migration {
             CREATE TEMP TABLE wait AS
                 WITH RECURSIVE endless AS (SELECT 1 FROM gate UNION ALL SELECT 1 FROM endless)
                 SELECT count(*) FROM endless",
-        new_tables: &["extras"],
+        tables: &["notes", "extras"],
     },
 };
 
 const FAIL: Migration<Change> =
-    Migration { version: 3, change: Change { sql: "DROP TABLE absent", new_tables: &[] } };
+    Migration { version: 3, change: Change { sql: "DROP TABLE absent", tables: &[] } };
 
 static OLD: Schema<Change> = Schema::new("notes", &[CREATE]);
 static NEW: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, ADD_TABLE]);
 static BROKEN: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, FAIL]);
 static NEIGHBOUR: Schema<Change> = Schema::new(
     "neighbour",
-    &[Migration { version: 1, change: Change { sql: "CREATE TABLE other (a)", new_tables: &[] } }],
+    &[Migration { version: 1, change: Change { sql: "CREATE TABLE other (a)", tables: &[] } }],
 );
 
 async fn open_as(
