@@ -19,7 +19,7 @@ const LOOKUP: &str = "SELECT owner IS NULL, (extract(epoch FROM expires_at - now
 
 const SWEEP: &str = "DELETE FROM {table} WHERE key = ANY (ARRAY (
     SELECT key FROM {table} WHERE expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
-)) RETURNING 1";
+))";
 
 /// A durable store in PostgreSQL, which replicas share. Clones share the pool. Feature `postgres`.
 #[derive(Clone)]

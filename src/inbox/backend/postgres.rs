@@ -31,7 +31,7 @@ pub(crate) struct PostgresBackend {
 impl PostgresBackend {
     pub(crate) async fn connect(options: PostgresOptions) -> Result<Self, StoreError> {
         let expired = Parameters::default().earliest(&transition::is_expired(), "$1");
-        let sweep = format!("DELETE FROM {{table}} WHERE {} RETURNING 1", unlocked(&expired));
+        let sweep = format!("DELETE FROM {{table}} WHERE {}", unlocked(&expired));
         let component = Component {
             schema: &schema::POSTGRES,
             migration_sql_function: "Inbox::postgres_migration_sql",
@@ -50,18 +50,12 @@ impl PostgresBackend {
         read: impl FnOnce(Vec<Row>) -> T + Send + 'a,
     ) -> StoreFuture<'a, T> {
         let sql = self.database.table.sql(sql);
-        Box::pin(async move {
-            let values: Vec<_> = parameters.0.iter().map(|value| &**value as _).collect();
-            self.database.query(&sql, &values).await.map(read)
-        })
+        Box::pin(async move { self.database.query(&sql, &parameters.values()).await.map(read) })
     }
 
-    /// Runs `write`, and returns how many rows it changed.
-    fn count(&self, write: &str, parameters: Parameters<'static>) -> StoreFuture<'_, u64> {
-        let sql = format!("WITH changed AS ({write} RETURNING 1) SELECT count(*) FROM changed");
-        self.query(&sql, parameters, |rows| {
-            rows.first().map_or(0, |row| row.get::<_, i64>(0).unsigned_abs())
-        })
+    fn execute<'a>(&'a self, sql: &str, parameters: Parameters<'a>) -> StoreFuture<'a, u64> {
+        let sql = self.database.table.sql(sql);
+        Box::pin(async move { self.database.execute(&sql, &parameters.values()).await })
     }
 }
 
@@ -98,14 +92,14 @@ impl Backend for PostgresBackend {
                 WHERE {condition}",
                 values.join(", ")
             );
-            self.query(&sql, parameters, drop).await
+            self.execute(&sql, parameters).await.map(drop)
         })
     }
 
     fn apply(&self, rows: Rows, transition: Transition) -> StoreFuture<'_, u64> {
         let mut parameters = Parameters::default();
         let rows = parameters.rows(rows);
-        self.count(&parameters.update(&rows, &transition), parameters)
+        self.execute(&parameters.update(&rows, &transition), parameters)
     }
 
     fn pick_up(&self, pickups: Vec<Pickup>) -> StoreFuture<'_, Vec<PickedUp>> {
@@ -135,7 +129,7 @@ impl Backend for PostgresBackend {
     fn delete(&self, rows: Rows, condition: Condition) -> StoreFuture<'_, u64> {
         let mut parameters = Parameters::default();
         let (rows, condition) = (parameters.rows(rows), parameters.condition(&condition));
-        self.count(
+        self.execute(
             &format!("DELETE FROM {{table}} AS entry WHERE {rows} AND {condition}"),
             parameters,
         )
@@ -225,6 +219,10 @@ impl<'a> Parameters<'a> {
     fn bind(&mut self, value: impl ToSql + Send + Sync + 'a) -> String {
         self.0.push(Box::new(value));
         format!("${}", self.0.len())
+    }
+
+    fn values(&self) -> Vec<&(dyn ToSql + Sync)> {
+        self.0.iter().map(|value| &**value as _).collect()
     }
 
     fn rows(&mut self, rows: Rows) -> String {

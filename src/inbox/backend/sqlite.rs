@@ -46,7 +46,7 @@ impl Backend for SqliteBackend {
             // An upsert would use up an id for each duplicate, and so write to the disk for it.
             let id = match query(db, FIND, [&delivery.key], |row| row.get(0))?.pop() {
                 None => execute(db, INSERT, values).map(|_| db.last_insert_rowid())?,
-                Some(id) if apply(db, now, Some(id), &on_conflict)? == 0 => return Ok(()),
+                Some(id) if apply(db, now, Some(&[id]), &on_conflict)? == 0 => return Ok(()),
                 Some(id) => execute(db, REFILL, values).map(|_| id)?,
             };
             execute(db, BODY, (id, &delivery.request, &*delivery.body)).map(drop)
@@ -54,7 +54,7 @@ impl Backend for SqliteBackend {
     }
 
     fn apply(&self, rows: Rows, transition: Transition) -> StoreFuture<'_, u64> {
-        self.call(move |db, now| for_each(&rows, |id| apply(db, now, id, &transition)))
+        self.call(move |db, now| apply(db, now, ids(&rows), &transition))
     }
 
     fn pick_up(&self, pickups: Vec<Pickup>) -> StoreFuture<'_, Vec<PickedUp>> {
@@ -64,8 +64,9 @@ impl Backend for SqliteBackend {
                 let mut parameters = Parameters::at(now);
                 let limit = parameters.bind(*limit);
                 let sql = parameters.earliest(&transition.condition, &limit);
-                for id in query(db, &sql, parameters.into_params(), |row| row.get(0))? {
-                    apply(db, now, Some(id), transition)?;
+                let ids = query(db, &sql, parameters.into_params(), |row| row.get(0))?;
+                apply(db, now, Some(&ids), transition)?;
+                for id in ids {
                     picked_up.extend(read_row(db, id)?);
                 }
             }
@@ -74,7 +75,15 @@ impl Backend for SqliteBackend {
     }
 
     fn delete(&self, rows: Rows, condition: Condition) -> StoreFuture<'_, u64> {
-        self.call(move |db, now| for_each(&rows, |id| delete(db, now, id, &condition)))
+        self.call(move |db, now| {
+            delete_bodies(db, now, ids(&rows), &condition)?;
+            write(db, now, ids(&rows), |parameters, rows| {
+                format!(
+                    "DELETE FROM hookproof_inbox AS entry WHERE {rows} AND {}",
+                    parameters.condition(&condition)
+                )
+            })
+        })
     }
 
     fn schedule(&self) -> StoreFuture<'_, Schedule> {
@@ -138,55 +147,61 @@ impl Backend for SqliteBackend {
     }
 }
 
-/// Calls `write` with each id, or once with `None` for all rows, and adds up the rows that it changed.
-/// Given a list of ids in one statement, SQLite may prefer to walk the index on the state.
-fn for_each(
-    rows: &Rows,
-    write: impl Fn(Option<i64>) -> rusqlite::Result<u64>,
-) -> rusqlite::Result<u64> {
+/// `None` stands for all rows. SQLite has no locks on rows, so none is passed over.
+fn ids(rows: &Rows) -> Option<&[i64]> {
     match rows {
-        Rows::One(id) => write(Some(*id)),
-        // SQLite has no locks on rows.
-        Rows::Unlocked(ids) => ids.iter().map(|id| write(Some(*id))).sum(),
-        Rows::All => write(None),
+        Rows::One(id) => Some(std::slice::from_ref(id)),
+        Rows::Unlocked(ids) => Some(ids),
+        Rows::All => None,
     }
 }
 
 fn apply(
     db: &Connection,
     now: i64,
-    id: Option<i64>,
+    ids: Option<&[i64]>,
     transition: &Transition,
 ) -> rusqlite::Result<u64> {
     if transition.changes.contains(&Change::DropBody) {
-        delete_bodies(db, now, id, &transition.condition)?;
+        delete_bodies(db, now, ids, &transition.condition)?;
     }
-    let mut parameters = Parameters::at(now);
-    let rows = parameters.rows(id);
-    execute(db, &parameters.update(&rows, transition), parameters.into_params())
-}
-
-fn delete(
-    db: &Connection,
-    now: i64,
-    id: Option<i64>,
-    condition: &Condition,
-) -> rusqlite::Result<u64> {
-    delete_bodies(db, now, id, condition)?;
-    let mut parameters = Parameters::at(now);
-    execute(db, &format!("DELETE {}", parameters.matching(id, condition)), parameters.into_params())
+    write(db, now, ids, |parameters, rows| parameters.update(rows, transition))
 }
 
 fn delete_bodies(
     db: &Connection,
     now: i64,
-    id: Option<i64>,
+    ids: Option<&[i64]>,
     condition: &Condition,
 ) -> rusqlite::Result<u64> {
+    write(db, now, ids, |parameters, rows| {
+        format!(
+            "DELETE FROM hookproof_inbox_body AS body WHERE {rows} AND EXISTS (
+                SELECT 1 FROM hookproof_inbox AS entry WHERE entry.id = body.id AND {})",
+            parameters.condition(condition)
+        )
+    })
+}
+
+/// Runs the statement that `sql` makes from a condition on the id, and returns how many rows it
+/// changed. It runs once for each id, because with a list SQLite may prefer the index on the state.
+fn write(
+    db: &Connection,
+    now: i64,
+    ids: Option<&[i64]>,
+    sql: impl FnOnce(&mut Parameters, &str) -> String,
+) -> rusqlite::Result<u64> {
     let mut parameters = Parameters::at(now);
-    let rows = parameters.matching(id, condition);
-    let sql = format!("DELETE FROM hookproof_inbox_body WHERE id IN (SELECT id {rows})");
-    execute(db, &sql, parameters.into_params())
+    let Some(ids) = ids else {
+        return execute(db, &sql(&mut parameters, "true"), parameters.into_params());
+    };
+    parameters.bind(Value::Null);
+    let mut statement = db.prepare_cached(&sql(&mut parameters, "id = ?1"))?;
+    let write_one = |id: &i64| {
+        parameters.values[0] = Value::Integer(*id);
+        Ok(statement.execute(params_from_iter(&parameters.values))? as u64)
+    };
+    ids.iter().map(write_one).sum()
 }
 
 fn sweep(db: &Connection, now: i64) -> rusqlite::Result<()> {
@@ -253,19 +268,6 @@ impl Parameters {
     fn bind(&mut self, value: impl Into<Value>) -> String {
         self.values.push(value.into());
         format!("?{}", self.values.len())
-    }
-
-    fn rows(&mut self, id: Option<i64>) -> String {
-        id.map_or("true".to_owned(), |id| format!("id = {}", self.bind(id)))
-    }
-
-    /// The `FROM` and `WHERE` clauses for the row `id`, or for all rows, that meet `condition`.
-    fn matching(&mut self, id: Option<i64>, condition: &Condition) -> String {
-        format!(
-            "FROM hookproof_inbox AS entry WHERE {} AND {}",
-            self.rows(id),
-            self.condition(condition)
-        )
     }
 
     fn into_params(self) -> impl Params {

@@ -7,10 +7,12 @@ mod schema;
 mod table;
 
 use std::error::Error;
+use std::pin::pin;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use deadpool_postgres::{Client, Manager, Pool, PoolError};
+use futures_util::TryStreamExt;
 pub use options::PostgresOptions;
 pub(crate) use schema::Change;
 pub(crate) use table::Table;
@@ -37,7 +39,7 @@ pub(crate) struct Component<'a> {
     pub(crate) schema: &'a Schema<Change>,
     /// The public function that gives the SQL of the migrations, for an error to name.
     pub(crate) migration_sql_function: &'static str,
-    /// Deletes at most `$1` expired rows, and returns one row for each. `{table}` is the name.
+    /// Deletes at most `$1` expired rows. `{table}` is the name.
     pub(crate) sweep: &'a str,
 }
 
@@ -71,6 +73,23 @@ impl Database {
         sql: &str,
         values: &[&(dyn ToSql + Sync)],
     ) -> Result<Vec<Row>, StoreError> {
+        Ok(self.run(sql, values).await?.0)
+    }
+
+    /// Like [`query`](Self::query), but returns how many rows the statement changed.
+    pub(crate) async fn execute(
+        &self,
+        sql: &str,
+        values: &[&(dyn ToSql + Sync)],
+    ) -> Result<u64, StoreError> {
+        Ok(self.run(sql, values).await?.1)
+    }
+
+    async fn run(
+        &self,
+        sql: &str,
+        values: &[&(dyn ToSql + Sync)],
+    ) -> Result<(Vec<Row>, u64), StoreError> {
         within(QUERY_TIMEOUT, async {
             let mut guard = CloseOnDrop { client: None, tls: &self.tls };
             let client = guard.client.insert(self.client().await?);
@@ -107,10 +126,15 @@ async fn query_with_retries(
     client: &Client,
     sql: &str,
     values: &[&(dyn ToSql + Sync)],
-) -> Result<Vec<Row>, tokio_postgres::Error> {
+) -> Result<(Vec<Row>, u64), tokio_postgres::Error> {
     let statement = client.prepare_cached(sql).await?;
     loop {
-        match client.query(&statement, values).await {
+        let run = async {
+            let mut stream = pin!(client.query_raw(&statement, values.iter().copied()).await?);
+            let rows = stream.as_mut().try_collect().await?;
+            Ok::<_, tokio_postgres::Error>((rows, stream.rows_affected().unwrap_or(0)))
+        };
+        match run.await {
             Err(error) if error.code() == Some(&SqlState::T_R_SERIALIZATION_FAILURE) => {}
             result => return result,
         }
@@ -142,8 +166,8 @@ impl Drop for CloseOnDrop<'_> {
 
 async fn sweep(database: Weak<Database>, sql: String) {
     while let Some(database) = database.upgrade() {
-        match database.query(&sql, &[&i64::from(SWEEP_ROWS)]).await {
-            Ok(deleted) if deleted.len() == usize::from(SWEEP_ROWS) => continue,
+        match database.execute(&sql, &[&i64::from(SWEEP_ROWS)]).await {
+            Ok(deleted) if deleted == u64::from(SWEEP_ROWS) => continue,
             Ok(_) => {}
             Err(error) => {
                 tracing::warn!(target: LOG_TARGET, error = error.to_string(), "deleting expired rows failed")
