@@ -112,7 +112,10 @@ fn insert_sql(table: &str, rows: &[Row], time: impl Fn(i64) -> String) -> String
         let (state, owner, error) = (row.state.as_str(), text(&row.owner), text(&row.error));
         let (due, received) = (time(row.due * HOUR_MS), time(RECEIVED * HOUR_MS));
         let retention = RETENTION * HOUR_MS;
-        format!("({id}, '{id}', '{state}', {due}, {attempts}, {lapses}, {is_alone}, {owner}, {error}, {received}, {retention}, '')")
+        format!(
+            "({id}, '{id}', '{state}', {due}, {attempts}, {lapses}, {is_alone}, {owner}, {error},
+                {received}, {retention}, '')"
+        )
     });
     format!(
         "INTO {table} (id, key, state, due_at, attempts, lapses, alone,
