@@ -104,6 +104,14 @@ impl TestDatabase {
         messages.filter_map(first_column).collect()
     }
 
+    async fn set_default_isolation(&self, level: &str) {
+        let name = &self.execute("SELECT current_database()").await[0];
+        self.execute(&format!(
+            "ALTER DATABASE {name} SET default_transaction_isolation = '{level}'"
+        ))
+        .await;
+    }
+
     async fn wait_for(&self, rows: &str) {
         let query = format!("SELECT 1 FROM {rows}");
         eventually(rows, async || !self.execute(&query).await.is_empty()).await;
@@ -136,19 +144,21 @@ impl TestDatabase {
 async fn replicas_that_start_together_migrate_once() {
     for isolation in ["read committed", "serializable"] {
         let database = TestDatabase::with(&OLD).await;
-        let name = &database.execute("SELECT current_database()").await[0];
-        let setting = format!("default_transaction_isolation = '{isolation}'");
-        database.execute(&format!("ALTER DATABASE {name} SET {setting}")).await;
+        database.set_default_isolation(isolation).await;
         join_all((0..8).map(|_| database.start(&NEW))).await;
         database.assert_migrated_once().await;
     }
 }
 
 #[tokio::test]
-async fn a_new_table_equals_a_migrated_one() {
-    let database = TestDatabase::empty().await;
-    join_all((0..4).map(|_| database.start(&NEW))).await;
-    assert_eq!(database.layout().await, TestDatabase::with(&NEW).await.layout().await);
+async fn replicas_that_start_together_create_a_table_that_equals_a_migrated_one() {
+    let migrated = TestDatabase::with(&NEW).await.layout().await;
+    for isolation in ["read committed", "repeatable read", "serializable"] {
+        let database = TestDatabase::empty().await;
+        database.set_default_isolation(isolation).await;
+        join_all((0..8).map(|_| database.start(&NEW))).await;
+        assert_eq!(database.layout().await, migrated);
+    }
 }
 
 #[tokio::test]
