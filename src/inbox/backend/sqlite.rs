@@ -174,10 +174,13 @@ fn delete_bodies(
     ids: Option<&[i64]>,
     condition: &Condition,
 ) -> rusqlite::Result<u64> {
+    // The entries are found first, or a purge would read every body. For one entry, `=` spares
+    // SQLite the temporary table that it builds for `IN`.
+    let is_among = if ids.is_some() { "=" } else { "IN" };
     write(db, now, ids, |parameters, rows| {
         format!(
-            "DELETE FROM hookproof_inbox_body AS body WHERE {rows} AND EXISTS (
-                SELECT 1 FROM hookproof_inbox AS entry WHERE entry.id = body.id AND {})",
+            "DELETE FROM hookproof_inbox_body WHERE id {is_among} (
+                SELECT id FROM hookproof_inbox AS entry WHERE {rows} AND {})",
             parameters.condition(condition)
         )
     })
@@ -195,6 +198,9 @@ fn write(
     let Some(ids) = ids else {
         return execute(db, &sql(&mut parameters, "true"), parameters.into_params());
     };
+    if ids.is_empty() {
+        return Ok(0);
+    }
     parameters.bind(Value::Null);
     let mut statement = db.prepare_cached(&sql(&mut parameters, "id = ?1"))?;
     let write_one = |id: &i64| {
