@@ -36,6 +36,11 @@ impl StoreError {
         Self { kind, error: error.into() }
     }
 
+    #[cfg(any(feature = "sqlite", feature = "postgres", feature = "redis"))]
+    pub(super) fn invalid_config(message: impl Into<String>) -> Self {
+        Self::of(StoreErrorKind::InvalidConfig, message.into())
+    }
+
     /// The cause, for code to match on.
     pub fn kind(&self) -> StoreErrorKind {
         self.kind

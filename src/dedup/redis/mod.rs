@@ -2,7 +2,7 @@ use std::fmt;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
-use redis::Script;
+use redis::{FromRedisValue, Script, ScriptInvocation};
 
 use super::{Claim, DedupStore, KeyStatus};
 use crate::delivery::Key;
@@ -56,12 +56,17 @@ impl RedisStore {
     /// # Errors
     /// The server cannot be reached.
     pub async fn lookup(&self, key: &Key) -> Result<Option<KeyStatus>, StoreError> {
-        let script = &LOOKUP.key(self.name(key));
+        self.invoke(&LOOKUP.key(self.name(key))).await.map(status)
+    }
+
+    async fn invoke<T: FromRedisValue>(
+        &self,
+        script: &ScriptInvocation<'_>,
+    ) -> Result<T, StoreError> {
         self.0
             .connection
             .send(|mut redis| async move { script.invoke_async(&mut redis).await })
             .await
-            .map(status)
     }
 
     fn name(&self, key: &Key) -> String {
@@ -72,12 +77,8 @@ impl RedisStore {
 impl DedupStore for RedisStore {
     async fn claim(&self, key: &Key, owner: Owner, lease: Duration) -> Result<Claim, StoreError> {
         let mut script = CLAIM.key(self.name(key));
-        let script = &*script.arg(owner.to_string()).arg(millis(lease));
-        let held = self
-            .0
-            .connection
-            .send(|mut redis| async move { script.invoke_async(&mut redis).await });
-        Ok(status(held.await?).map_or(Claim::Acquired, KeyStatus::refusal))
+        let held = self.invoke(script.arg(owner.to_string()).arg(millis(lease))).await?;
+        Ok(status(held).map_or(Claim::Acquired, KeyStatus::refusal))
     }
 
     async fn complete(&self, key: &Key, retention: Duration) -> Result<(), StoreError> {
@@ -87,12 +88,7 @@ impl DedupStore for RedisStore {
     }
 
     async fn release(&self, key: &Key, owner: Owner) -> Result<(), StoreError> {
-        let mut script = RELEASE.key(self.name(key));
-        let script = &*script.arg(owner.to_string());
-        self.0
-            .connection
-            .send(|mut redis| async move { script.invoke_async(&mut redis).await })
-            .await
+        self.invoke(RELEASE.key(self.name(key)).arg(owner.to_string())).await
     }
 }
 

@@ -12,7 +12,7 @@ use tokio_postgres::config::{Host, SslMode};
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::LOG_TARGET;
-use crate::storage::{StoreError, StoreErrorKind};
+use crate::storage::StoreError;
 
 /// Where a PostgreSQL store or inbox is. A URL alone converts into it. Feature `postgres`.
 #[derive(Clone)]
@@ -70,7 +70,7 @@ impl PostgresOptions {
         let is_url = address.starts_with("postgres://") || address.starts_with("postgresql://");
         let parsed = format!("{address}?{}", others.join("&")).parse().ok().filter(|_| is_url);
         let mut config: Config = parsed.ok_or_else(|| {
-            invalid(
+            StoreError::invalid_config(
                 "the PostgreSQL URL must be like `postgres://user:password@host:5432/database`, \
                  with special characters percent-encoded and only parameters that tokio-postgres knows",
             )
@@ -90,7 +90,9 @@ fn ssl_mode(value: &str) -> Result<SslMode, StoreError> {
         "disable" => Ok(SslMode::Disable),
         "allow" | "prefer" => Ok(SslMode::Prefer),
         "require" | "verify-ca" | "verify-full" => Ok(SslMode::Require),
-        _ => Err(invalid("`sslmode` must be disable, prefer, require, verify-ca or verify-full")),
+        _ => Err(StoreError::invalid_config(
+            "`sslmode` must be disable, prefer, require, verify-ca or verify-full",
+        )),
     }
 }
 
@@ -110,9 +112,13 @@ fn tls(mode: SslMode, root_file: Option<&str>) -> Result<MakeRustlsConnect, Stor
     let certificates = match root_file {
         _ if mode == SslMode::Disable => Vec::new(),
         None | Some("system") => system_roots(),
-        Some(path) => CertificateDer::pem_file_iter(path)
-            .and_then(Iterator::collect)
-            .map_err(|error| invalid(format!("`sslrootcert` {path:?} cannot be read: {error}")))?,
+        Some(path) => {
+            CertificateDer::pem_file_iter(path).and_then(Iterator::collect).map_err(|error| {
+                StoreError::invalid_config(format!(
+                    "`sslrootcert` {path:?} cannot be read: {error}"
+                ))
+            })?
+        }
     };
     let mut roots = rustls::RootCertStore::empty();
     let (_, skipped) = roots.add_parsable_certificates(certificates);
@@ -133,10 +139,6 @@ fn system_roots() -> Vec<CertificateDer<'static>> {
         tracing::warn!(target: LOG_TARGET, error = error.to_string(), "reading a root certificate failed");
     }
     loaded.certs
-}
-
-pub(super) fn invalid(message: impl Into<String>) -> StoreError {
-    StoreError::of(StoreErrorKind::InvalidConfig, message.into())
 }
 
 impl<S: AsRef<str>> From<S> for PostgresOptions {

@@ -5,7 +5,6 @@
 //! migration. Comments travel with a schema-only dump, and any role can read them.
 
 use super::Table;
-use super::options::invalid;
 use crate::storage::migration::check_version;
 use crate::storage::{Schema, StoreError, StoreErrorKind};
 
@@ -59,7 +58,9 @@ impl Schema<Change> {
     /// Brings a table from version `from` to this release's. Empty if there is nothing to do.
     pub(crate) fn migration_sql(&self, table: &Table, from: u32) -> Result<String, StoreError> {
         if from == 0 {
-            return Err(invalid("schema versions start at 1; a new table needs the schema's SQL"));
+            return Err(StoreError::invalid_config(
+                "schema versions start at 1; a new table needs the schema's SQL",
+            ));
         }
         let (_, missing) = self.split_at(from.into());
         let steps = missing.iter().map(|step| {

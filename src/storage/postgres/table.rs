@@ -1,4 +1,3 @@
-use super::options::invalid;
 use crate::storage::StoreError;
 
 /// A table's checked name, which is the only outside text that is ever put into SQL.
@@ -16,7 +15,7 @@ impl Table {
         };
         let parts: Vec<&str> = name.split('.').collect();
         if parts.len() > 2 || !parts.iter().all(is_plain) {
-            return Err(invalid(format!(
+            return Err(StoreError::invalid_config(format!(
                 "the table name {name:?} must be `name` or `schema.name`, each of 1 to 48 \
                  lowercase letters, digits and `_`"
             )));

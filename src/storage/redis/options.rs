@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use redis::{Client, ConnectionAddr, IntoConnectionInfo, TlsCertificates};
 
 use super::describe;
-use crate::storage::{StoreError, StoreErrorKind};
+use crate::storage::StoreError;
 
 /// Where a [`RedisStore`](crate::dedup::RedisStore) is and how it names its keys. A URL alone converts into it.
 #[derive(Clone)]
@@ -34,16 +34,19 @@ impl RedisOptions {
     }
 
     pub(super) fn client(&self) -> Result<Client, StoreError> {
-        let invalid = |message: String| StoreError::of(StoreErrorKind::InvalidConfig, message);
         // The driver's message could quote the URL, and so the password.
         let info = self.url.as_str().into_connection_info().map_err(|_| {
-            invalid("the Redis URL must be like `redis://user:password@host:6379/0`".into())
+            StoreError::invalid_config(
+                "the Redis URL must be like `redis://user:password@host:6379/0`",
+            )
         })?;
         let no_delay = info.tcp_settings().clone().set_nodelay(true);
         let info = info.set_tcp_settings(no_delay);
         match info.addr() {
             ConnectionAddr::TcpTls { insecure: true, .. } => {
-                return Err(invalid("`#insecure` is refused; use `root_certificate`".into()));
+                return Err(StoreError::invalid_config(
+                    "`#insecure` is refused; use `root_certificate`",
+                ));
             }
             // The driver asks rustls for the process's provider, which panics if two are compiled in.
             ConnectionAddr::TcpTls { .. } => {
@@ -54,8 +57,9 @@ impl RedisOptions {
         let Some(path) = &self.root_certificate else {
             return Client::open(info).map_err(describe);
         };
-        let unusable =
-            |error: &dyn fmt::Display| invalid(format!("the certificate {path:?}: {error}"));
+        let unusable = |error: &dyn fmt::Display| {
+            StoreError::invalid_config(format!("the certificate {path:?}: {error}"))
+        };
         let root_cert = Some(std::fs::read(path).map_err(|error| unusable(&error))?);
         Client::build_with_tls(info, TlsCertificates { client_tls: None, root_cert })
             .map_err(|error| unusable(&error))

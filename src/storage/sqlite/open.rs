@@ -43,10 +43,10 @@ pub(super) fn open(
     mode: OpenMode,
 ) -> Result<Connection, StoreError> {
     if path.as_os_str().is_empty() {
-        return Err(invalid("the SQLite path is empty; give a file's path".into()));
+        return Err(StoreError::invalid_config("the SQLite path is empty; give a file's path"));
     }
     if mode == OpenMode::Existing && !path.is_file() {
-        return Err(invalid(format!("{path:?} is not a file that exists")));
+        return Err(StoreError::invalid_config(format!("{path:?} is not a file that exists")));
     }
     let mut tries = 1;
     loop {
@@ -131,17 +131,15 @@ fn check_tables(
 fn check_current(path: &Path, schema: &Schema<Change>, version: i64) -> Result<(), StoreError> {
     let component = schema.component;
     if version == 0 {
-        Err(invalid(format!("{path:?} holds no {component}; it was left untouched")))
+        Err(StoreError::invalid_config(format!(
+            "{path:?} holds no {component}; it was left untouched"
+        )))
     } else if version < schema.version() {
         let cure = "start the upgraded program that owns the file, which migrates it";
         Err(schema.outdated(&format!("the {component} in {path:?}"), version, cure))
     } else {
         Ok(())
     }
-}
-
-fn invalid(message: String) -> StoreError {
-    StoreError::of(StoreErrorKind::InvalidConfig, message)
 }
 
 impl From<rusqlite::Error> for OpenError {

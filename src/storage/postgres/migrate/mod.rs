@@ -14,7 +14,6 @@ use tokio_postgres::IsolationLevel;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 
-use super::options::invalid;
 use super::schema::record_version_sql;
 use super::{CONNECT_TIMEOUT, Change, Database, LOG_TARGET, describe};
 use crate::storage::{Migration, Schema, StoreError, StoreErrorKind, within};
@@ -104,7 +103,7 @@ impl Database {
             }
             None => {
                 let name = self.table.quoted();
-                return Err(invalid(format!(
+                return Err(StoreError::invalid_config(format!(
                     "the table {name} does not exist; check its name, or apply the schema's SQL"
                 )));
             }
@@ -176,7 +175,9 @@ impl Database {
         let transaction = begin(&mut client).await?;
         let row = transaction.query_one(TRY_LOCK, &[&MIGRATION_LOCK, &self.table.quoted()]).await?;
         let version = self.table_version(&transaction, schema).await?;
-        if version.ok_or_else(|| invalid("the table was dropped"))? >= migration.version {
+        if version.ok_or_else(|| StoreError::invalid_config("the table was dropped"))?
+            >= migration.version
+        {
             return Ok(transaction.commit().await?);
         }
         if !row.try_get::<_, bool>(0)? {
