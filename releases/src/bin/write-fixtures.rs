@@ -33,12 +33,13 @@ const SHORT_LEASE: Duration = Duration::from_secs(1);
 #[tokio::main]
 async fn main() {
     let folder = PathBuf::from(env::args_os().nth(1).expect("give the folder to write to"));
+    let (store, inbox) = (folder.join("store.sqlite"), folder.join("inbox.sqlite"));
+    assert!(!store.exists() && !inbox.exists(), "the folder must be empty");
+
     let server = |name| env::var(name).expect("run this under tests/with-servers");
     let deliveries = samples::deliveries().await;
     write_lines(&folder.join("keys.tsv"), senders::all().iter().flat_map(preset_keys::lines));
 
-    let (store, inbox) = (folder.join("store.sqlite"), folder.join("inbox.sqlite"));
-    assert!(!store.exists() && !inbox.exists(), "the folder must be empty");
     fill_store(SqliteStore::open(store).await.unwrap(), &deliveries).await;
     let entries = fill_inbox(Inbox::sqlite(inbox).await.unwrap(), &deliveries).await;
     write_lines(&folder.join("sqlite-entries.jsonl"), entries);
