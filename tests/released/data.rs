@@ -1,12 +1,11 @@
 //! Stores and inboxes that release 0.1.0 wrote must open whole.
 
-use std::sync::{Arc, Mutex};
-
 use hookproof::dedup::{Claim, DedupStore, Key, Owner, SqliteStore};
 use hookproof::inbox::{EntryState, Inbox};
 use serde_json::Value;
 
 use super::{samples, snapshot};
+use crate::support::durable::Runs;
 use crate::support::places::Place;
 use crate::support::{eventually, secs};
 
@@ -107,16 +106,11 @@ async fn assert_inbox_is_whole(inbox: Inbox, entries: &str) {
 
 /// The deliveries that a worker runs until `done` events are finished, in order.
 async fn work_until(inbox: &Inbox, done: u64) -> Vec<Value> {
-    let ran = Arc::new(Mutex::new(Vec::new()));
-    let noted = ran.clone();
-    let worker = inbox.worker(move |delivery| {
-        noted.lock().unwrap().push(snapshot::of_delivery(&delivery));
-        std::future::ready(Ok(()))
-    });
-    let worker = worker.spawn();
+    let runs = Runs::default();
+    let worker = runs.worker(inbox, async |_| Ok(())).spawn();
     eventually("the work", async || inbox.counts().await.unwrap().done() >= done).await;
     worker.shutdown().await;
-    ran.lock().unwrap().clone()
+    runs.all().iter().map(snapshot::of_delivery).collect()
 }
 
 fn sorted(mut deliveries: Vec<Value>) -> Vec<Value> {
