@@ -1,6 +1,7 @@
 //! What the benchmarks share, those of the peers' package too.
 #![allow(dead_code, reason = "each benchmark uses a part")]
 
+pub(crate) mod count;
 pub(crate) mod load;
 
 use std::hint::black_box;

@@ -4,6 +4,7 @@
 mod support;
 
 use std::hint::black_box;
+use std::net::SocketAddr;
 use std::time::SystemTime;
 
 use axum::error_handling::HandleErrorLayer;
@@ -11,6 +12,7 @@ use axum::routing::post;
 use bytes::Bytes;
 use hookproof::dedup::MemoryStore;
 use hookproof::{Delivery, Receiver, Verifier, senders};
+use support::count::{genuine, per_request, serve_if_asked};
 use support::load::{compare, serve_axum};
 use support::{SECRET, race, requests, warm};
 use webhook_verify::tower::VerifyLayer;
@@ -49,22 +51,31 @@ fn verify(len: usize, count: usize) {
     }
 }
 
+const ROUTES: [&str; 4] =
+    ["axum, bare", "webhook-verify", "hookproof, verify only", "hookproof, dedup in memory"];
+
+fn serve(route: &str) -> SocketAddr {
+    let builder = Receiver::builder(Verifier::new(senders::stripe(), SECRET).unwrap());
+    let ours = |receiver: Receiver| post(async |_: Delivery| ()).layer(receiver.layer());
+    serve_axum(match ROUTES.iter().position(|known| *known == route).unwrap() {
+        0 => post(async |_: Bytes| ()),
+        1 => post(async |_: Bytes| ()).layer((
+            HandleErrorLayer::new(async |_: axum::BoxError| http::StatusCode::BAD_REQUEST),
+            VerifyLayer::<http_body_util::Full<Bytes>>::new(Provider::Stripe, Secret::new(SECRET)),
+        )),
+        2 => ours(builder.verify_only()),
+        _ => ours(builder.build(MemoryStore::new())),
+    })
+}
+
 fn main() {
+    serve_if_asked(serve);
+    for route in ROUTES {
+        let count = per_request(route, &genuine(senders::stripe()), "200");
+        println!("{route:<32} {count:>7.0} instructions a request");
+    }
     for (len, count) in [(1024, 2048), (10 * 1024, 256), (100 * 1024, 64)] {
         verify(len, count);
     }
-    let builder = || Receiver::builder(Verifier::new(senders::stripe(), SECRET).unwrap());
-    let ours =
-        |receiver: Receiver| serve_axum(post(async |_: Delivery| ()).layer(receiver.layer()));
-    let theirs = (
-        HandleErrorLayer::new(async |_: axum::BoxError| http::StatusCode::BAD_REQUEST),
-        VerifyLayer::<http_body_util::Full<Bytes>>::new(Provider::Stripe, Secret::new(SECRET)),
-    );
-    let servers = [
-        ("axum, bare", serve_axum(post(async |_: Bytes| ()))),
-        ("webhook-verify's layer", serve_axum(post(async |_: Bytes| ()).layer(theirs))),
-        ("hookproof, verify only", ours(builder().verify_only())),
-        ("hookproof, with dedup in memory", ours(builder().build(MemoryStore::new()))),
-    ];
-    compare(&senders::stripe(), &servers);
+    compare(&senders::stripe(), &ROUTES.map(|route| (route, serve(route))));
 }
