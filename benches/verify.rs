@@ -12,7 +12,7 @@ use support::{SECRET, race, requests, warm};
 fn main() {
     let verifier = Verifier::new(senders::dosya(), SECRET).unwrap();
     let keyed = Hmac::<sha2::Sha256>::new_from_slice(SECRET.as_bytes()).unwrap();
-    for (len, count) in [(1024, 2048), (10 * 1024, 256), (100 * 1024, 64)] {
+    for (len, count) in [(1024, 2048), (10 * 1024, 256), (100 * 1024, 128)] {
         let (requests, now) = (requests(senders::dosya(), 0..count, len), SystemTime::now());
         let parsed: Vec<_> = requests
             .iter()
@@ -28,20 +28,26 @@ fn main() {
             let mac = keyed.clone().chain_update(&parsed[at].0).chain_update(requests[at].body());
             mac.verify_slice(&parsed[at].1).unwrap();
         };
-        let contenders: [&dyn Fn(usize); 2] = [&floor, &|at| drop(black_box(verify(at)))];
+        // Each signature is checked against the next request's body.
+        let refuse = |at: usize| {
+            let verdict = verifier.verify(requests[at].headers(), requests[at ^ 1].body(), now);
+            assert!(black_box(verdict).is_err());
+        };
+        let contenders: [&dyn Fn(usize); 3] = [&floor, &|at| drop(black_box(verify(at))), &refuse];
         let prepare = |at: usize| {
             warm(&requests[at]);
             black_box((parsed[at].0.as_bytes()[0], parsed[at].1[0]));
         };
-        let ([floor, ours], cold) =
+        let ([floor, ours, refusal], cold) =
             (race(count, prepare, contenders), race(count, drop, contenders));
         let verified: Vec<_> = (0..16).map(verify).collect();
         let [id] = race(8192, drop, [&|at| drop(black_box(verified[at % 16].event_id()))]);
         println!(
             "{len:>6} B: floor {floor:>6.0} ns, verify {ours:>6.0} ns = {:.3}x, or {:.3}x from a cold cache; \
-             reading the id {id:.0} ns",
+             refusing a forgery {:.3}x of that; reading the id {id:.0} ns",
             ours / floor,
             cold[1] / cold[0],
+            refusal / ours,
         );
     }
 }

@@ -65,7 +65,7 @@ impl Receiver {
         handler: impl FnOnce(Delivery) -> F,
     ) -> Response<Bytes> {
         let (parts, body) = request.into_parts();
-        let (context, delivery) = match self.admit(head(&parts), pin!(body)).await {
+        let (context, delivery) = match self.admit(&head(&parts), pin!(body)).await {
             Ok(admitted) => admitted,
             Err(response) => return response,
         };
@@ -89,7 +89,7 @@ pub(super) fn content_type(headers: &HeaderMap) -> Option<&[u8]> {
     headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes)
 }
 
-pub(super) fn head(parts: &Parts) -> Head<'_> {
+pub(super) fn head(parts: &Parts) -> Head<'_, HeaderMap> {
     #[cfg(feature = "axum")]
     let uri = super::axum::original_uri(parts);
     #[cfg(not(feature = "axum"))]

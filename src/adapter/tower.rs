@@ -68,17 +68,18 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let Self { receiver, mut inner } = self.clone();
-        let (mut parts, body) = request.into_parts();
+        let (parts, body) = request.into_parts();
         ResponseFuture::new(async move {
-            let (context, delivery) = match receiver.admit(head(&parts), pin!(body)).await {
+            let (context, delivery) = match receiver.admit(&head(&parts), pin!(body)).await {
                 Ok(admitted) => admitted,
                 Err(response) => return Ok(from_receiver(response)),
             };
+            // Borrowed, so that each future which the handler passes through need not hold a copy.
+            let mut request = Request::from_parts(parts, Body::from(delivery.0.body.clone()));
+            request.extensions_mut().insert(delivery);
             let response = context.run(|| async {
                 poll_fn(|cx| inner.poll_ready(cx)).await?;
-                let body = Body::from(delivery.0.body.clone());
-                parts.extensions.insert(delivery);
-                let response = inner.call(Request::from_parts(parts, body)).await?;
+                let response = inner.call(std::mem::take(&mut request)).await?;
                 let label = context
                     .labeller(response.status().as_u16(), || content_type(response.headers()));
                 if let Some(label) = label.filter(|_| {

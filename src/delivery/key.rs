@@ -1,5 +1,5 @@
-use std::borrow::Cow;
 use std::fmt;
+use std::sync::LazyLock;
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
@@ -8,9 +8,12 @@ use crate::crypto::sha256_hex;
 use crate::scheme::Scheme;
 
 const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'/');
+/// Whether a byte is outside [`ESCAPED`]. Most parts have no other, and this finds that out several times sooner than encoding them.
+static IS_PLAIN: LazyLock<[bool; 256]> =
+    LazyLock::new(|| std::array::from_fn(|byte| escape(&[byte as u8]).len() == 1));
 const MAX_PART: usize = 99;
 /// Marks where the tenant starts. Inside a part it is escaped, so no id can imitate it.
-const TENANT: char = '@';
+const TENANT: u8 = b'@';
 
 /// What an event is remembered by: short printable ASCII, whatever the id holds.
 ///
@@ -36,10 +39,11 @@ impl Key {
     /// This key as a [per-tenant](crate::manual::frameworks#many-tenants) receiver makes it for
     /// the tenant `id`.
     #[must_use]
-    pub fn for_tenant(mut self, id: &str) -> Self {
-        self.0.truncate(self.0.find(TENANT).unwrap_or(self.0.len()));
-        push_part(&mut self.0, TENANT, id.as_bytes());
-        self
+    pub fn for_tenant(self, id: &str) -> Self {
+        let mut key = self.0.into_bytes();
+        key.truncate(memchr::memchr(TENANT, &key).unwrap_or(key.len()));
+        push_part(&mut key, TENANT, id.as_bytes());
+        Self(ascii_text(key))
     }
 
     /// The text to store.
@@ -69,9 +73,9 @@ impl Key {
     #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
     pub(crate) fn kinds_with_id(id: &str) -> [String; 2] {
         ["id", "unsigned"].map(|kind| {
-            let mut text = kind.to_owned();
-            push_part(&mut text, ':', id.as_bytes());
-            text
+            let mut text = kind.into();
+            push_part(&mut text, b':', id.as_bytes());
+            ascii_text(text)
         })
     }
 
@@ -100,25 +104,38 @@ impl Key {
 
     /// This is stored data: a change needs a new version, and a way to find the old keys.
     fn encode(family: &str, scope: &str, kind: &str, parts: &[&[u8]]) -> Self {
-        let mut key = String::with_capacity(96);
-        key.push_str("v1");
-        push_part(&mut key, ':', family.as_bytes());
-        push_part(&mut key, ':', scope.as_bytes());
-        key.push(':');
-        key.push_str(kind);
-        parts.iter().for_each(|part| push_part(&mut key, ':', part));
-        Self(key)
+        let mut key = Vec::with_capacity(96);
+        key.extend_from_slice(b"v1");
+        push_part(&mut key, b':', family.as_bytes());
+        push_part(&mut key, b':', scope.as_bytes());
+        key.push(b':');
+        key.extend_from_slice(kind.as_bytes());
+        parts.iter().for_each(|part| push_part(&mut key, b':', part));
+        Self(ascii_text(key))
     }
 }
 
-fn push_part(key: &mut String, mark: char, part: &[u8]) {
-    let text = (part.len() <= MAX_PART)
-        .then(|| Cow::from(percent_encode(part, ESCAPED)))
+#[inline]
+fn push_part(key: &mut Vec<u8>, mark: u8, part: &[u8]) {
+    let is_plain_byte = &*IS_PLAIN;
+    let is_plain = part.len() <= MAX_PART && part.iter().all(|&byte| is_plain_byte[usize::from(byte)]);
+    let escaped = (!is_plain).then(|| escape(part));
+    let text = escaped.as_ref().map_or(part, String::as_bytes);
+    let len = text.len() as u8;
+    key.extend_from_slice(&[mark, b'0' + len / 10, b'0' + len % 10, b':']);
+    key.extend_from_slice(text);
+}
+
+#[cold]
+fn escape(part: &[u8]) -> String {
+    (part.len() <= MAX_PART)
+        .then(|| percent_encode(part, ESCAPED).to_string())
         .filter(|text| text.len() <= MAX_PART)
-        .unwrap_or_else(|| format!("#{}", sha256_hex(part)).into());
-    let digit = |value: usize| char::from(b"0123456789"[value]);
-    key.extend([mark, digit(text.len() / 10), digit(text.len() % 10), ':']);
-    key.push_str(&text);
+        .unwrap_or_else(|| format!("#{}", sha256_hex(part)))
+}
+
+fn ascii_text(key: Vec<u8>) -> String {
+    String::from_utf8(key).expect("a part is either plain ASCII or escaped")
 }
 
 impl AsRef<str> for Key {

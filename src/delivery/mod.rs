@@ -1,25 +1,34 @@
 //! The verified event that a handler is given, and the key that it is remembered by.
 
+mod event_keys;
 #[cfg(feature = "receiver")]
 mod event_type;
-mod from_verified;
 mod key;
 #[cfg(feature = "receiver")]
 mod notes;
+mod record;
 
 use std::borrow::Cow;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use event_keys::EventKeys;
 pub use key::Key;
 #[cfg(feature = "receiver")]
 pub(crate) use notes::{Note, Notes};
+#[cfg(feature = "sqlx-0_9")]
+pub(crate) use record::HeldRow;
+pub(crate) use record::Record;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use record::{Derived, Origin, Run};
 use serde::Deserialize;
 
 use crate::scheme::Coverage;
-use crate::wire::{JsonError, form, json};
+use crate::verify::Verified;
+use crate::wire::{JsonError, json};
 
 /// A verified delivery, owned and cheap to clone: what a handler is given.
 ///
@@ -28,78 +37,10 @@ use crate::wire::{JsonError, form, json};
 #[derive(Clone)]
 pub struct Delivery(pub(crate) Arc<Record>);
 
-/// The fields of a [`Delivery`], whose methods describe them.
-#[derive(Clone)]
-pub(crate) struct Record {
-    pub(crate) sender: String,
-    pub(crate) family: String,
-    pub(crate) scope: String,
-    pub(crate) tenant: Option<String>,
-    pub(crate) key: Option<Key>,
-    pub(crate) retry_key: Option<Key>,
-    pub(crate) coverage: Coverage,
-    pub(crate) retention: Duration,
-    pub(crate) event_id: Option<String>,
-    pub(crate) event_type: Option<String>,
-    /// Whether a receiver's type filter applies. A form's type is exempt, since filters that name only
-    /// a sender's JSON events count on its forms passing.
-    #[cfg_attr(not(feature = "receiver"), expect(dead_code))]
-    pub(crate) is_filterable: bool,
-    pub(crate) signed_query: Option<String>,
-    pub(crate) headers: Vec<(String, String)>,
-    pub(crate) secret_index: usize,
-    pub(crate) body: Bytes,
-    pub(crate) received_at: SystemTime,
-    /// The scheme's field of the same name. An inbox does not store it.
-    #[cfg_attr(not(any(feature = "sqlite", feature = "postgres-no-provider")), expect(dead_code))]
-    pub(crate) action_field: Option<&'static str>,
-    pub(crate) run: Option<Box<Run>>,
-    #[cfg(feature = "receiver")]
-    pub(crate) notes: Notes,
-    /// The JSON inside a form body, once it has been looked for.
-    pub(crate) form_payload: OnceLock<Option<Vec<u8>>>,
-}
-
-/// A worker's attempt at a stored delivery.
-#[derive(Clone)]
-pub(crate) struct Run {
-    pub(crate) attempt: u32,
-    pub(crate) trace_context: Option<String>,
-    #[cfg(feature = "sqlx-0_9")]
-    pub(crate) row: HeldRow,
-}
-
-/// What it takes to finish an inbox's row from inside its handler.
-#[cfg(feature = "sqlx-0_9")]
-#[derive(Clone)]
-pub(crate) struct HeldRow {
-    pub(crate) id: i64,
-    pub(crate) owner: String,
-    pub(crate) keep_body: Duration,
-    /// In Unix milliseconds.
-    pub(crate) started_at: i64,
-}
-
-impl Record {
-    fn json_bytes(&self) -> &[u8] {
-        self.form_payload.get_or_init(|| form::payload(&self.body)).as_deref().unwrap_or(&self.body)
-    }
-
-    /// The key to claim or to store under. With no key, the retry key takes its place.
-    #[cfg(feature = "receiver")]
-    pub(crate) fn first_key(&self) -> Option<&Key> {
-        self.key.as_ref().or(self.retry_key.as_ref())
-    }
-
-    /// The retry key, unless it is the [first](Self::first_key).
-    #[cfg(feature = "receiver")]
-    pub(crate) fn second_key(&self) -> Option<&Key> {
-        self.key.as_ref().and(self.retry_key.as_ref())
-    }
-
-    /// Adds this delivery's tenant to `key`, if it has one.
-    pub(crate) fn with_tenant(&self, key: Key) -> Key {
-        self.tenant.iter().fold(key, |key, tenant| key.for_tenant(tenant))
+impl Verified<'_> {
+    /// Copies this into a [`Delivery`] whose dedup key is in `scope`, which may be empty.
+    pub fn to_delivery(&self, scope: &str) -> Delivery {
+        Record::new(self, scope.into(), None, Bytes::copy_from_slice(self.body())).into()
     }
 }
 
@@ -112,17 +53,17 @@ impl From<Record> for Delivery {
 impl Delivery {
     /// The scheme's name.
     pub fn sender(&self) -> &str {
-        &self.0.sender
+        self.0.sender()
     }
 
     /// The event's id. See [`Verified::event_id`](crate::Verified::event_id).
     pub fn event_id(&self) -> Option<Cow<'_, str>> {
-        self.0.event_id.as_deref().map(Cow::Borrowed)
+        self.0.event_id().map(Cow::Borrowed)
     }
 
     /// The event's type. See [`Verified::event_type`](crate::Verified::event_type).
     pub fn event_type(&self) -> Option<Cow<'_, str>> {
-        self.0.event_type.as_deref().map(Cow::Borrowed)
+        self.0.event_type().map(Cow::Borrowed)
     }
 
     /// The body, exactly as it arrived.
@@ -161,7 +102,7 @@ impl Delivery {
     /// ```
     #[cfg(feature = "form")]
     pub fn form<'a, T: Deserialize<'a>>(&'a self) -> Result<T, crate::wire::FormError> {
-        form::parse(self.body(), self.signed_query())
+        crate::wire::form::parse(self.body(), self.signed_query())
     }
 
     /// How much of the body the signature covers. What it does not cover, a replay can have changed.
@@ -200,7 +141,7 @@ impl Delivery {
 
     /// The dedup key. `None` where the signed bytes do not tell a resend from a new event.
     pub fn key(&self) -> Option<&Key> {
-        self.0.key.as_ref()
+        self.0.keys().key.as_ref()
     }
 
     /// A second dedup key, for a sender whose retries can have another [`key`](Self::key) because it
@@ -209,7 +150,7 @@ impl Delivery {
     /// A receiver and an inbox count a delivery as a duplicate if either key is finished. If you keep
     /// keys in a table of your own, store and check both.
     pub fn retry_key(&self) -> Option<&Key> {
-        self.0.retry_key.as_ref()
+        self.0.keys().retry_key.as_ref()
     }
 
     /// A key for one item of a batch, in this delivery's sender, scope and tenant.
@@ -217,8 +158,7 @@ impl Delivery {
     /// `item_id` must be unique among all of the sender's items, not only within this batch. An
     /// empty one names nothing, so it gets a new key each time and its item always runs.
     pub fn item_key(&self, item_id: impl AsRef<[u8]>) -> Key {
-        let Record { family, scope, .. } = &*self.0;
-        self.0.with_tenant(match item_id.as_ref() {
+        self.0.key_with(|family, scope| match item_id.as_ref() {
             [] => Key::unique(family, scope),
             id => Key::of_item(family, scope, id),
         })
@@ -252,11 +192,11 @@ impl Delivery {
 impl fmt::Debug for Delivery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Delivery")
-            .field("sender", &self.0.sender)
+            .field("sender", &self.sender())
             .field("scope", &self.0.scope)
             .field("tenant", &self.0.tenant)
-            .field("event_id", &self.0.event_id)
-            .field("event_type", &self.0.event_type)
+            .field("event_id", &self.event_id())
+            .field("event_type", &self.event_type())
             .field("body_len", &self.0.body.len())
             .finish_non_exhaustive()
     }

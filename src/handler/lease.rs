@@ -3,7 +3,9 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use crate::storage::{CENTURY, STORE_TIMEOUT, StoreError, within};
+use tokio::time::Instant;
+
+use crate::storage::{CENTURY, STORE_TIMEOUT, StoreError, deadline, within};
 
 pub(super) const LOG_TARGET: &str = "hookproof::lease";
 
@@ -42,17 +44,18 @@ pub(crate) async fn run_leased<L: Lease, T, U>(
     work: impl Future<Output = T>,
     conclude: impl FnOnce(T) -> (L::Record, U),
 ) -> U {
-    let finish = async |output| {
-        let (record, value) = conclude(output);
-        lease.record(record).await;
-        value
-    };
-    if L::RENEWAL_CAN_RECLAIM {
-        finish(keep_renewing(lease, work).await).await
-    } else {
-        // Boxed to keep the receiver's future small, which takes the other branch.
-        Box::pin(keep_renewing(lease, async { finish(work.await).await })).await
+    if !L::RENEWAL_CAN_RECLAIM {
+        let work_and_record = async {
+            let (record, value) = conclude(work.await);
+            lease.record(record).await;
+            value
+        };
+        // Boxed to keep the receiver's future small, which does not come here.
+        return Box::pin(keep_renewing(lease, work_and_record)).await;
     }
+    let (record, value) = conclude(keep_renewing(lease, work).await);
+    lease.record(record).await;
+    value
 }
 
 /// No renewal is under way when this returns.
@@ -60,9 +63,9 @@ async fn keep_renewing<T>(lease: &impl Lease, work: impl Future<Output = T>) -> 
     let mut work = pin!(work);
     let mut pause = lease.length() / 3;
     loop {
-        // This timer starts at once, unlike `deadline`'s, because the lease also runs down while
-        // `work` blocks before its first wait.
-        if let Ok(output) = tokio::time::timeout(pause, &mut work).await {
+        // The lease also runs down while `work` blocks before its first wait.
+        let started = Instant::now();
+        if let Some(output) = deadline(|| pause.saturating_sub(started.elapsed()), work.as_mut()).await {
             return output;
         }
         // Boxed, so that work which needs no renewal does not carry its size.

@@ -122,7 +122,7 @@ impl Routes {
         let route = self.routes.iter().find(|Route { sender, pattern, .. }| {
             let scheme = sender.description();
             // A family is one sender's several signature formats, which carry the same events.
-            scheme.family == record.family && record.has_type(pattern, scheme.action_field)
+            scheme.family == record.family() && record.has_type(pattern, scheme.action_field)
         });
         if let Some(route) = route {
             record.notes.add(Note::Routed);
@@ -132,7 +132,7 @@ impl Routes {
             return fallback(delivery);
         }
         record.notes.add(Note::Unrouted);
-        let (sender, event_type) = (delivery.sender(), record.event_type.as_deref().map(shorten));
+        let (sender, event_type) = (delivery.sender(), record.event_type().map(shorten));
         tracing::warn!(target: LOG_TARGET, sender, event_type, "no route matches this event");
         Box::pin(ready(Ok(())))
     }

@@ -113,7 +113,7 @@ impl Inbox {
             delivery.key().zip(delivery.event_id()).is_some_and(|(key, id)| key.holds_id(&id));
         let insert = async {
             let (order_key, keep_ms) = (order_key.clone(), *keep_ms);
-            let retry_key = delivery.0.second_key().map(Key::to_string);
+            let retry_key = delivery.0.keys().second().map(Key::to_string);
             let is_covered = delivery.coverage().is_whole();
             let delivery = StoredDelivery::of(&delivery, trace_context)?;
             let row = NewRow { delivery, order_key, keep_ms, has_id_in_key, retry_key };
@@ -154,7 +154,6 @@ fn call(name: &str, function: &Option<Reader>, delivery: &Delivery) -> Option<St
 
 /// This is stored data. The hash keeps it short, and keeps a customer's id out of the table.
 fn line_of(delivery: &Delivery, name: &str) -> String {
-    let record = &*delivery.0;
-    let whole = record.with_tenant(Key::of_custom(&record.family, &record.scope, name.as_bytes()));
+    let whole = delivery.0.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()));
     hex::encode(&crate::crypto::sha256(whole.as_str().as_bytes())[..16])
 }

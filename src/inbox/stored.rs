@@ -6,7 +6,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::time::from_millis;
-use crate::delivery::{Delivery, Key, Record, Run};
+use crate::delivery::{Delivery, Derived, EventKeys, Key, Origin, Record, Run};
 use crate::scheme::Coverage;
 use crate::storage::{StoreError, StoreErrorKind, millis};
 
@@ -68,27 +68,27 @@ impl StoredDelivery {
         trace_context: Option<String>,
     ) -> Result<Self, StoreError> {
         let record = &*delivery.0;
-        let fresh_key = || record.with_tenant(Key::unique(&record.family, &record.scope));
+        let (keys, fresh_key) = (record.keys(), || record.key_with(Key::unique));
         let event = NewEvent {
-            id: record.event_id.as_deref(),
+            id: record.event_id(),
             scope: &record.scope,
-            sender: &record.sender,
+            sender: record.sender(),
             tenant: record.tenant.as_deref(),
-            event_type: record.event_type.as_deref(),
-            full_type: record.type_with_action(record.action_field),
+            event_type: record.event_type(),
+            full_type: record.event().and_then(|event| record.type_with_action(event.scheme.action_field)),
         };
         let request = Request {
-            family: record.family.clone(),
-            has_key: record.key.is_some(),
+            family: record.family().to_owned(),
+            has_key: keys.key.is_some(),
             secret_index: record.secret_index,
             query: record.signed_query.clone(),
             headers: record.headers.clone(),
             trace_context,
-            retry_key: record.retry_key.clone().map(|key| key.0),
+            retry_key: keys.retry_key.clone().map(|key| key.0),
             coverage: Some(record.coverage).filter(|coverage| !coverage.is_whole()),
         };
         Ok(Self {
-            key: record.first_key().cloned().unwrap_or_else(fresh_key).0,
+            key: keys.first().cloned().unwrap_or_else(fresh_key).0,
             retention_ms: millis(record.retention),
             event: serde_json::to_string(&event).map_err(StoreError::new)?,
             request: serde_json::to_string(&request).map_err(StoreError::new)?,
@@ -123,27 +123,21 @@ impl StoredDelivery {
         };
         let event: Event = serde_json::from_str(&self.event).map_err(unreadable)?;
         let request: Request = serde_json::from_str(&self.request).map_err(unreadable)?;
+        let (key, retry_key) = (request.has_key.then_some(Key(self.key)), request.retry_key.map(Key));
         Ok(Delivery::from(Record {
-            sender: event.sender,
-            family: request.family,
-            scope: event.scope,
+            origin: Origin::Inbox { sender: event.sender, family: request.family },
+            scope: event.scope.into(),
             tenant: event.tenant,
-            key: request.has_key.then_some(Key(self.key)),
             retention: Duration::from_millis(self.retention_ms.unsigned_abs()),
-            retry_key: request.retry_key.map(Key),
             coverage: request.coverage.unwrap_or_default(),
-            is_filterable: false,
-            event_id: event.id,
-            event_type: event.event_type,
             signed_query: request.query,
             headers: request.headers,
             secret_index: request.secret_index,
             body: self.body,
             received_at: from_millis(received_at),
-            action_field: None,
             run: run.map(|run| Box::new(Run { trace_context: request.trace_context, ..run })),
             notes: Default::default(),
-            form_payload: Default::default(),
+            derived: Derived::stored(event.id, event.event_type, EventKeys { key, retry_key }),
         }))
     }
 }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use super::Head;
+use super::{Head, RequestHeaders};
 use crate::base::lock;
 use crate::verify::Verifier;
 use crate::wire::{RawRequest, RequestLine};
@@ -29,8 +29,9 @@ impl DiagnosisLimiter {
     }
 }
 
-pub(super) fn log_diagnosis(verifier: &Verifier, head: Head<'_>, body: Bytes, now: SystemTime) {
-    let (verifier, headers) = (verifier.clone(), head.headers.clone());
+pub(super) fn log_diagnosis(verifier: &Verifier, head: &Head<'_, impl RequestHeaders>, body: Bytes, now: SystemTime) {
+    let Ok(headers) = head.header_map() else { return };
+    let (verifier, headers) = (verifier.clone(), headers.into_owned());
     let (method, target) = (head.line.method.to_owned(), head.line.target.to_owned());
     let subscriber = tracing::dispatcher::get_default(Clone::clone);
     tokio::task::spawn_blocking(move || {

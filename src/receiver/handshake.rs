@@ -7,6 +7,7 @@ use super::outcome::Ending;
 use crate::scheme::{HandshakeReply, HandshakeResult, OutcomeKind};
 
 /// Ends the request if it was a handshake.
+#[inline]
 pub(super) fn end_if_answered(result: Option<HandshakeResult>) -> Result<(), Ending> {
     match result {
         None => Ok(()),

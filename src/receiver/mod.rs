@@ -8,6 +8,7 @@ mod in_flight;
 mod keys;
 mod outcome;
 mod pipeline;
+mod report;
 mod request_head;
 mod response;
 mod tenant;
@@ -21,7 +22,7 @@ pub use builder::ReceiverBuilder;
 use builder::Settings;
 use in_flight::{InFlight, Load};
 pub use outcome::Outcome;
-pub(crate) use request_head::Head;
+pub(crate) use request_head::{Head, RequestHeaders};
 pub use request_head::RequestHead;
 pub(crate) use response::Failure;
 #[cfg(any(feature = "actix", feature = "tower"))]

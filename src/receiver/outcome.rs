@@ -1,6 +1,6 @@
-//! How a request ended, as it is reported to the log and to the outcome hook.
+//! How a request ended.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,13 +8,9 @@ use bytes::Bytes;
 use http::{Response, StatusCode};
 
 use super::Failure;
-use super::builder::Settings;
 use crate::delivery::Delivery;
-use crate::handler::shorten;
 use crate::scheme::{OutcomeKind, Scheme};
 use crate::verify::VerifyError;
-
-const LOG_TARGET: &str = "hookproof::receiver::outcome";
 
 /// How a request ended, with what the response or the log needs to know of it.
 pub(super) enum Ending {
@@ -38,6 +34,14 @@ impl Ending {
             Self::Failed(failure) => failure.kind,
             Self::Busy(_) => OutcomeKind::InProgress,
             Self::Handshake(_) => OutcomeKind::Handshake,
+        }
+    }
+
+    pub(super) fn cause(&self) -> Option<Cow<'_, str>> {
+        match self {
+            Self::WithCause(_, cause) | Self::Failed(Failure { cause, .. }) => Some(cause.into()),
+            Self::Unverified(error) => Some(error.to_string().into()),
+            _ => None,
         }
     }
 }
@@ -106,52 +110,5 @@ impl Outcome {
     /// The time from the request's head to its outcome.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
-    }
-
-    /// Logs this and calls the hook. Text fields are recorded as strings, which subscribers quote and escape.
-    pub(super) fn report(&self, settings: &Settings) {
-        let record = self.delivery.as_ref().map(|delivery| &*delivery.0);
-        macro_rules! log {
-            ($level:ident) => {
-                tracing::$level!(
-                    target: LOG_TARGET,
-                    outcome = self.kind.as_str(),
-                    status = self.status.as_u16(),
-                    sender = self.sender(),
-                    scope = shorten(&self.scope),
-                    tenant = self.tenant().map(shorten),
-                    event_id = record.and_then(|record| record.event_id.as_deref()).map(shorten),
-                    event_type = record.and_then(|record| record.event_type.as_deref()).map(shorten),
-                    cause = self.cause(),
-                    elapsed = ?self.elapsed,
-                    "webhook",
-                )
-            };
-        }
-        match self.kind {
-            kind if kind.is_success() => log!(info),
-            OutcomeKind::InProgress | OutcomeKind::Draining | OutcomeKind::Postponed => log!(info),
-            kind if kind.default_status().is_client_error() => log!(warn),
-            _ => log!(error),
-        }
-        #[cfg(feature = "metrics")]
-        self.count();
-        if let Some(hook) = &settings.on_outcome
-            && catch_unwind(AssertUnwindSafe(|| hook(self))).is_err()
-        {
-            tracing::error!(target: LOG_TARGET, "the outcome hook panicked");
-        }
-    }
-
-    /// No label comes from the request, so a stranger cannot add a series.
-    #[cfg(feature = "metrics")]
-    fn count(&self) {
-        let labels = [
-            ("sender", self.sender().unwrap_or_default().to_owned()),
-            ("scope", self.scope().to_owned()),
-            ("outcome", self.kind.as_str().to_owned()),
-        ];
-        metrics::counter!("hookproof_requests_total", &labels).increment(1);
-        metrics::histogram!("hookproof_request_duration_seconds", &labels).record(self.elapsed);
     }
 }

@@ -9,9 +9,9 @@ use http_body::Body;
 
 use super::outcome::Ending;
 use super::response::{
-    Failure, HandlerResponse, Label, empty_reply, is_success, standard_response, status_for,
+    HandlerResponse, Label, empty_reply, is_success, standard_response, status_for,
 };
-use super::{Head, Outcome, Receiver, Shared};
+use super::{Head, Receiver, RequestHeaders, Shared};
 use crate::delivery::Delivery;
 use crate::handler::{
     ClaimError, ClaimedKey, Interruption, Lease, Settlement, Timeout, call, run_leased,
@@ -21,18 +21,18 @@ use crate::verify::Verifier;
 
 /// What is known of one request so far.
 pub(crate) struct RequestContext<'a> {
-    shared: &'a Shared,
-    started: Instant,
+    pub(super) shared: &'a Shared,
+    pub(super) started: Instant,
     verifier: Option<Verifier>,
-    tenant: Option<String>,
-    delivery: Option<Delivery>,
+    pub(super) tenant: Option<String>,
+    pub(super) delivery: Option<Delivery>,
 }
 
 impl Receiver {
     /// Verifies a request. An `Err` is the response, and the request is over.
     pub(crate) async fn admit(
         &self,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: Pin<&mut impl Body>,
     ) -> Result<(RequestContext<'_>, Delivery), Response<Bytes>> {
         let mut context = RequestContext::new(&self.0);
@@ -40,13 +40,6 @@ impl Receiver {
             Ok(delivery) => Ok((context, delivery)),
             Err(ending) => Err(context.end(ending)),
         }
-    }
-
-    /// The response to a request whose headers an adapter could not convert.
-    #[cfg(feature = "actix")]
-    pub(crate) fn refuse_too_many_headers(&self) -> Response<Bytes> {
-        let cause = "the request has too many headers; limit them in the server or in a proxy";
-        RequestContext::new(&self.0).end(Ending::with_cause(OutcomeKind::TooLarge, cause))
     }
 }
 
@@ -57,7 +50,7 @@ impl<'a> RequestContext<'a> {
 
     async fn verify(
         &mut self,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: Pin<&mut impl Body>,
     ) -> Result<Delivery, Ending> {
         let shared = self.shared;
@@ -121,8 +114,8 @@ impl<'a> RequestContext<'a> {
         let (Some(claims), Some(delivery)) = (&self.shared.claims, &self.delivery) else {
             return Ok(None);
         };
-        let Some(key) = delivery.0.first_key() else { return Ok(None) };
-        let claimed = match (claims.claim(key, delivery.retention()).await, delivery.0.second_key())
+        let Some(key) = delivery.0.keys().first() else { return Ok(None) };
+        let claimed = match (claims.claim(key, delivery.retention()).await, delivery.0.keys().second())
         {
             (Ok(claimed), Some(retry_key)) => Box::pin(claimed.and_claim(retry_key)).await,
             (claimed, _) => claimed,
@@ -146,18 +139,18 @@ impl<'a> RequestContext<'a> {
             if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) && response.is_empty() {
                 self.adjust_empty(&mut response, self.status_for(kind));
             }
-            self.report_outcome(kind.into(), response.status());
+            self.report_outcome(&kind.into(), response.status());
             return response;
         }
         let Some(failure) = response.failure() else {
-            self.report_outcome(OutcomeKind::HandlerFailed.into(), status);
+            self.report_outcome(&OutcomeKind::HandlerFailed.into(), status);
             return response;
         };
         let ending = Ending::Failed(failure);
         if status == ending.kind().default_status() {
             response.replace(self.end(ending));
         } else {
-            self.report_outcome(ending, status);
+            self.report_outcome(&ending, status);
         }
         response
     }
@@ -198,31 +191,15 @@ impl<'a> RequestContext<'a> {
             Ending::Failed(failure) => standard(failure.wait),
             _ => standard(None),
         };
-        self.report_outcome(ending, response.status());
+        self.report_outcome(&ending, response.status());
         response
-    }
-
-    fn report_outcome(&self, ending: Ending, status: StatusCode) {
-        let kind = ending.kind();
-        let (cause, verify_error) = match ending {
-            Ending::WithCause(_, cause) | Ending::Failed(Failure { cause, .. }) => {
-                (Some(cause), None)
-            }
-            Ending::Unverified(error) => (Some(error.to_string()), Some(error)),
-            _ => (None, None),
-        };
-        let (scheme, delivery) = (self.scheme().cloned(), self.delivery.clone());
-        let (scope, tenant) = (self.shared.settings.scope.clone(), self.tenant.clone());
-        let elapsed = self.started.elapsed();
-        Outcome { kind, status, scheme, scope, tenant, delivery, verify_error, cause, elapsed }
-            .report(&self.shared.settings);
     }
 
     fn status_for(&self, kind: OutcomeKind) -> StatusCode {
         status_for(kind, &self.shared.settings, self.scheme())
     }
 
-    fn scheme(&self) -> Option<&Scheme> {
+    pub(super) fn scheme(&self) -> Option<&Scheme> {
         self.verifier.as_ref().map(Verifier::scheme)
     }
 }

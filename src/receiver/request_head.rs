@@ -4,21 +4,40 @@ use std::borrow::Cow;
 use std::fmt;
 
 use http::HeaderMap;
-use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING};
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, MaxSizeReached, TRANSFER_ENCODING};
 use percent_encoding::percent_decode_str;
 
-use crate::wire::{RequestLine, asks_for_websocket};
+use super::outcome::Ending;
+use crate::scheme::OutcomeKind;
+use crate::wire::{Headers, RequestLine, asks_for_websocket};
 
-/// The head of a request, borrowed from an adapter.
-#[derive(Clone, Copy)]
-pub(crate) struct Head<'a> {
-    pub(crate) line: RequestLine<'a>,
-    pub(crate) headers: &'a HeaderMap,
+/// A request's headers in a framework's own type. The receiver reads them in place.
+pub(crate) trait RequestHeaders: Headers {
+    /// For a user's function, which is given an `http` map. It fails for more names than that can hold.
+    fn to_map(&self) -> Result<Cow<'_, HeaderMap>, MaxSizeReached>;
 }
 
-impl Head<'_> {
+impl RequestHeaders for HeaderMap {
+    fn to_map(&self) -> Result<Cow<'_, HeaderMap>, MaxSizeReached> {
+        Ok(Cow::Borrowed(self))
+    }
+}
+
+/// The head of a request, borrowed from an adapter.
+pub(crate) struct Head<'a, H> {
+    pub(crate) line: RequestLine<'a>,
+    pub(crate) headers: &'a H,
+}
+
+impl<'a, H: RequestHeaders> Head<'a, H> {
+    /// Going on with only some of the headers would leave the verdict to chance.
+    pub(super) fn header_map(&self) -> Result<Cow<'a, HeaderMap>, Ending> {
+        let cause = "the request has too many headers; limit them in the server or in a proxy";
+        self.headers.to_map().map_err(|_| Ending::with_cause(OutcomeKind::TooLarge, cause))
+    }
+
     pub(super) fn declared_len(&self) -> Option<usize> {
-        self.headers.get(CONTENT_LENGTH)?.to_str().ok()?.parse().ok()
+        str::from_utf8(self.headers.values(&CONTENT_LENGTH).next()?).ok()?.parse().ok()
     }
 
     pub(super) fn is_probe(&self) -> bool {
@@ -34,14 +53,12 @@ impl Head<'_> {
     }
 
     fn has_no_body(&self) -> bool {
-        self.declared_len().unwrap_or(0) == 0 && !self.headers.contains_key(TRANSFER_ENCODING)
+        self.declared_len().unwrap_or(0) == 0 && self.headers.values(&TRANSFER_ENCODING).next().is_none()
     }
 
     pub(super) fn is_encoded(&self) -> bool {
-        let lines = self.headers.get_all(CONTENT_ENCODING).into_iter();
-        lines
-            .flat_map(|line| line.as_bytes().split(|&byte| byte == b',').map(<[u8]>::trim_ascii))
-            .any(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity"))
+        let changes_body = |coding: &[u8]| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity");
+        self.headers.values(&CONTENT_ENCODING).any(|line| line.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).any(changes_body))
     }
 }
 
@@ -54,8 +71,8 @@ pub struct RequestHead {
 }
 
 impl RequestHead {
-    pub(super) fn new(head: Head<'_>) -> Self {
-        Self { target: head.line.target.to_owned(), headers: head.headers.clone() }
+    pub(super) fn new(head: &Head<'_, impl RequestHeaders>) -> Result<Self, Ending> {
+        Ok(Self { target: head.line.target.to_owned(), headers: head.header_map()?.into_owned() })
     }
 
     /// The whole path, also under a nested router. It is not percent-decoded.

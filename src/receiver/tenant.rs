@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::outcome::Ending;
 use super::request_head::without_query;
-use super::{Head, RequestHead};
+use super::{Head, RequestHead, RequestHeaders};
 use crate::base::{ConfigError, ConfigErrorKind, lock};
 use crate::handler::shorten;
 use crate::handler::{HandlerError, Interruption, Timeout, call};
@@ -59,7 +59,7 @@ impl Verifiers {
     /// Returns the verifier and the tenant's id.
     pub(super) async fn find(
         &self,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         places: &Semaphore,
     ) -> Result<(Verifier, Option<String>), Ending> {
         match self {
@@ -72,7 +72,7 @@ impl Verifiers {
     }
 }
 
-async fn look_up(lookup: &Lookup, head: Head<'_>, places: &Semaphore) -> Result<Tenant, Ending> {
+async fn look_up(lookup: &Lookup, head: &Head<'_, impl RequestHeaders>, places: &Semaphore) -> Result<Tenant, Ending> {
     use OutcomeKind::{LookupUnavailable, UnknownTenant};
 
     // Anyone can cause a lookup, and HTTP/2 lets one connection cause any number of them.
@@ -82,7 +82,8 @@ async fn look_up(lookup: &Lookup, head: Head<'_>, places: &Semaphore) -> Result<
             "too many tenant lookups are running",
         ));
     };
-    let found = call(Timeout::FromStart(STORE_TIMEOUT), || lookup(RequestHead::new(head))).await;
+    let request = RequestHead::new(head)?;
+    let found = call(Timeout::FromStart(STORE_TIMEOUT), || lookup(request)).await;
     let (kind, problem) = match found {
         Ok(Ok(Some(tenant))) if !tenant.id.is_empty() => return Ok(tenant),
         Ok(Ok(Some(_))) => (LookupUnavailable, "gave an empty id; give each tenant its own".into()),

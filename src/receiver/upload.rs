@@ -7,6 +7,7 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use bytes::{Buf, Bytes};
+use futures_util::future::poll_immediate;
 use http_body::Body;
 use tokio::sync::Notify;
 use tokio::time::Instant;
@@ -67,7 +68,14 @@ impl Uploads {
             None => Ok(Bytes::new()),
             Some(first) if first.len() > limit => Err(OutcomeKind::TooLarge),
             Some(first) if body.is_end_stream() => Ok(first),
-            Some(first) => Box::pin(self.open(limit).read_rest(first, body)).await,
+            // Not every body can tell that it has ended without being read once more.
+            Some(first) => match poll_immediate(next_chunk(body.as_mut())).await.transpose()? {
+                Some(None) => Ok(first),
+                second => {
+                    let arrived = [Some(first), second.flatten()];
+                    Box::pin(self.open(limit).read_rest(arrived, body)).await
+                }
+            },
         }
     }
 
@@ -106,20 +114,19 @@ impl Ledger {
 impl Upload<'_> {
     async fn read_rest(
         mut self,
-        first: Bytes,
+        arrived: [Option<Bytes>; 2],
         mut body: Pin<&mut impl Body>,
     ) -> Result<Bytes, OutcomeKind> {
-        let mut next = Some(first);
-        while let Some(chunk) = next {
-            self.append(&chunk)?;
-            drop(chunk);
-            next = tokio::select! {
+        arrived.into_iter().flatten().try_for_each(|chunk| self.append(&chunk))?;
+        loop {
+            let next = tokio::select! {
                 biased;
                 () = self.buffer.evicted.notified() => return Err(OutcomeKind::AtCapacity),
                 next = next_chunk(body.as_mut()) => next?,
             };
+            let Some(chunk) = next else { return Ok(std::mem::take(&mut *self.bytes()?).into()) };
+            self.append(&chunk)?;
         }
-        Ok(std::mem::take(&mut *self.bytes()?).into())
     }
 
     fn append(&mut self, chunk: &[u8]) -> Result<(), OutcomeKind> {

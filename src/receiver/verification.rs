@@ -11,7 +11,7 @@ use http_body::Body;
 use super::diagnosis::{DiagnosisLimiter, log_diagnosis};
 use super::handshake::{answer, end_if_answered};
 use super::outcome::Ending;
-use super::{Head, Shared};
+use super::{Head, RequestHeaders, Shared};
 use crate::delivery::{Delivery, Key, Record};
 use crate::scheme::{HandshakeReply, OutcomeKind, Scheme};
 use crate::storage::deadline;
@@ -24,7 +24,7 @@ impl Shared {
         &self,
         verifier: &Verifier,
         tenant: Option<&str>,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: Pin<&mut impl Body>,
     ) -> Result<Delivery, Ending> {
         end_if_answered(verifier.answer_get(head.line))?;
@@ -41,12 +41,18 @@ impl Shared {
         if verifier.expects_unsigned_pings() {
             self.end_if_unsigned_handshake(verifier, tenant, &body)?;
         }
-        let (request, now) = (RawRequest::new(head.line, head.headers, &body), self.now());
-        let verify = |verifier: &Verifier| verifier.verify_evidence(&evidence, request, now);
+        let own_check_headers = verifier.has_own_check().then(|| head.header_map().map(Box::new)).transpose()?;
+        let (header_map, now) = (own_check_headers.as_deref().map(AsRef::as_ref), self.now());
+        let verify = |verifier: &Verifier| {
+            let request = RawRequest { line: head.line, headers: head.headers, header_map, body: &body };
+            verifier.verify_evidence(&evidence, request, now)
+        };
+        let refuse = |verifier: &Verifier, error| self.refuse_signature(verifier, head, &body, error);
         let verified = match verify(verifier) {
             Ok(verified) => verified,
             Err(error) => {
-                Box::pin(self.fetch_key_or_refuse(verifier, head, &body, error, verify)).await?
+                let Some(missing) = error.missing_key() else { return Err(refuse(verifier, error)) };
+                Box::pin(self.keys.verify_with(missing, verifier, body.len(), verify, refuse)).await?
             }
         };
         end_if_answered(verified.answer_handshake())?;
@@ -56,23 +62,7 @@ impl Shared {
             Box::pin(self.keys.confirm_subscription(url)).await?;
             return Err(answer(HandshakeReply::empty()));
         }
-        Ok(self.delivery(verifier, &verified, tenant, head, body.clone()))
-    }
-
-    async fn fetch_key_or_refuse<'a>(
-        &self,
-        verifier: &Verifier,
-        head: Head<'_>,
-        body: &Bytes,
-        error: VerifyError,
-        verify: impl Fn(&Verifier) -> Result<Verified<'a>, VerifyError>,
-    ) -> Result<Verified<'a>, Ending> {
-        let Some(missing) = error.missing_key() else {
-            return Err(self.refuse_signature(verifier, head, body, error));
-        };
-        let refuse =
-            |with_keys: &Verifier, error| self.refuse_signature(with_keys, head, body, error);
-        self.keys.verify_with(missing, verifier, body.len(), verify, refuse).await
+        Ok(self.delivery(&verified, tenant, head, body.clone()))
     }
 
     fn end_if_unsigned_handshake(
@@ -93,7 +83,7 @@ impl Shared {
     }
 
     /// How a request ends that did not verify.
-    fn unverified(&self, head: Head<'_>, error: VerifyError) -> Ending {
+    fn unverified(&self, head: &Head<'_, impl RequestHeaders>, error: VerifyError) -> Ending {
         match error.kind() {
             VerifyErrorKind::MissingHeader if self.settings.answers_probes && head.is_probe() => {
                 answer(HandshakeReply::empty())
@@ -115,7 +105,7 @@ impl Shared {
 
     async fn read_body(
         &self,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: Pin<&mut impl Body>,
         limit: usize,
     ) -> Result<Bytes, OutcomeKind> {
@@ -135,7 +125,7 @@ impl Shared {
         &self,
         verifier: &Verifier,
         tenant: Option<&str>,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: Pin<&mut impl Body>,
         error: VerifyError,
     ) -> Ending {
@@ -164,7 +154,7 @@ impl Shared {
     fn refuse_signature(
         &self,
         verifier: &Verifier,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: &Bytes,
         error: VerifyError,
     ) -> Ending {
@@ -183,20 +173,16 @@ impl Shared {
 
     fn delivery(
         &self,
-        verifier: &Verifier,
         verified: &Verified<'_>,
         tenant: Option<&str>,
-        head: Head<'_>,
+        head: &Head<'_, impl RequestHeaders>,
         body: Bytes,
     ) -> Delivery {
-        let mut record = Record::new(verified, &self.settings.scope, body);
+        let mut record = Record::new(verified, self.settings.scope.clone(), self.settings.retention, body);
         record.tenant = tenant.map(str::to_owned);
-        record.key = record.key.take().map(|key| record.with_tenant(key));
-        record.retry_key = record.retry_key.take().map(|key| record.with_tenant(key));
-        record.retention = verifier.retention(self.settings.retention);
-        let kept = verifier.scheme().description().kept_headers.iter();
+        let kept = verified.verifier().scheme().description().kept_headers.iter();
         record.headers.extend(kept.filter_map(|name| {
-            let value = String::from_utf8_lossy(head.headers.get(name)?.as_bytes());
+            let value = String::from_utf8_lossy(head.headers.values(name).next()?);
             Some((name.as_str().to_owned(), value.into_owned()))
         }));
         record.into()
@@ -210,8 +196,9 @@ impl Shared {
     ) -> Result<(), Ending> {
         let is_wanted =
             |pattern: &String| delivery.0.has_type(pattern, scheme.description().action_field);
+        // A form's type is exempt, since filters that name only a sender's JSON events count on its forms passing.
         if let Some(patterns) = &self.settings.event_types
-            && delivery.0.is_filterable
+            && delivery.0.plain_type().is_some()
             && !patterns.iter().any(is_wanted)
             && !is_batch(scheme, delivery.body())
         {
@@ -222,9 +209,8 @@ impl Shared {
             Ending::with_cause(OutcomeKind::HandlerPanicked, "the key function panicked")
         })?;
         if let Some(name) = name.filter(|name| !name.is_empty()) {
-            let record = Arc::make_mut(&mut delivery.0);
-            let key = Key::of_custom(&record.family, &record.scope, name.as_bytes());
-            (record.key, record.retry_key) = (Some(record.with_tenant(key)), None);
+            let key = delivery.0.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()));
+            Arc::make_mut(&mut delivery.0).set_key(key);
         }
         Ok(())
     }

@@ -68,7 +68,7 @@ impl Format {
 
     /// A recipe says this of each request instead.
     pub(crate) fn signs_query(&self) -> bool {
-        matches!(self, Self::Header(format) if format.template.parts.contains(&Part::Url))
+        matches!(self, Self::Header(format) if format.template.signs_url && format.template.parts.contains(&Part::Url))
     }
 
     /// Whether the header with the event's id is signed. A recipe gives such an id among its facts.

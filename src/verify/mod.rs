@@ -5,6 +5,7 @@ mod builder;
 mod config;
 pub mod diagnosis;
 mod error;
+mod event;
 mod format;
 #[cfg(feature = "receiver")]
 mod handshake;
@@ -24,6 +25,7 @@ pub use builder::VerifierBuilder;
 use config::Config;
 use error::Fault;
 pub use error::VerifyError;
+pub(crate) use event::{Event, OwnedEvent};
 use format::Evidence;
 #[cfg(feature = "receiver")]
 pub(crate) use handshake::MAX_PING_BYTES;
@@ -121,6 +123,12 @@ impl Verifier {
             }
             Err(fault) => Err(VerifyError::in_headers(&self.0.scheme, fault, request.headers)),
         }
+    }
+
+    #[cfg(feature = "receiver")]
+    #[inline]
+    pub(crate) fn has_own_check(&self) -> bool {
+        self.0.own_check.is_some()
     }
 
     /// The first half of verifying, which needs no body.

@@ -5,10 +5,12 @@ use std::time::SystemTime;
 use serde::Deserialize;
 
 use super::Verifier;
-use super::format::{self, Authenticated};
+use super::event::{Event, OwnedEvent};
+use super::format::Authenticated;
+use super::public_url::called_target;
 use crate::scheme::recipe::Facts;
-use crate::scheme::{Coverage, Description, Format, Location};
-use crate::wire::{JsonError, RequestLine, first_of_joined, form, json};
+use crate::scheme::{Coverage, Description};
+use crate::wire::{JsonError, RequestLine, form, json};
 
 /// A request whose signature and time were checked. Only a [`Verifier`] makes one.
 ///
@@ -43,17 +45,19 @@ impl<'a> Verified<'a> {
     ///
     /// A signed id is preferred. Some senders, such as GitHub, have only an unsigned one.
     pub fn event_id(&self) -> Option<Cow<'a, str>> {
-        self.signed_id().or_else(|| self.unsigned_id())
+        let event = self.event();
+        event.signed_id().or_else(|| event.unsigned_id())
     }
 
     /// The event's type, from the body where the sender puts it there, else from an unsigned header.
     pub fn event_type(&self) -> Option<Cow<'a, str>> {
-        self.plain_type().or_else(|| self.form_type())
+        let event = self.event();
+        event.plain_type().or_else(|| event.form_type())
     }
 
     /// How much of the body the signature covers.
     pub fn coverage(&self) -> Coverage {
-        self.facts().and_then(|facts| facts.coverage).unwrap_or(self.scheme().coverage)
+        self.event().coverage()
     }
 
     /// The URL that confirms an SNS subscription, if this request asks for that. It is signed, is for
@@ -93,8 +97,7 @@ impl<'a> Verified<'a> {
         if let Some(facts) = self.facts() {
             return self.line.target.get(facts.signed_query.clone()?);
         }
-        let (_, query) = self.line.target.split_once('?')?;
-        self.scheme().format.signs_query().then_some(query)
+        self.scheme().format.signs_query().then_some(self.line)?.query()
     }
 
     /// Which secret matched, counted from 0 in the order given. It shows when an old one can go.
@@ -110,64 +113,28 @@ impl<'a> Verified<'a> {
         &self.verifier
     }
 
-    /// The id from a header, signed or not. Empty if there is none.
-    pub(crate) fn header_id(&self) -> &'a [u8] {
-        self.authenticated.header_id
+    /// All that a delivery keeps of this, apart from the body.
+    pub(crate) fn to_owned_event(&self) -> OwnedEvent {
+        let Authenticated { headers, facts, .. } = &self.authenticated;
+        let facts = facts.clone().or_else(|| self.digest_of_signed_url());
+        OwnedEvent::new(self.verifier.scheme().clone(), facts, *headers)
     }
 
-    /// The header that all attempts at one event share. Empty if there is none.
-    pub(crate) fn retry_header(&self) -> &'a [u8] {
-        first_of_joined(self.authenticated.retry_header)
-    }
-
-    /// The SHA-256 of the signed bytes. `None` if those can serve for other deliveries too.
-    pub(crate) fn signed_digest(&self) -> Option<[u8; 32]> {
-        match &self.scheme().format {
-            Format::Header(own) => Some(format::signed_digest(
-                own,
-                &self.verifier.0,
-                &self.authenticated,
-                self.line,
-                self.body,
-            )),
-            _ => self.facts()?.digest,
+    /// This cannot be put off, because only the verifier knows the public URL.
+    fn digest_of_signed_url(&self) -> Option<Box<Facts>> {
+        if !self.scheme().format.signs_url() || self.event().signed_id().is_some() {
+            return None;
         }
+        let config = &*self.verifier.0;
+        let target = &called_target(config.public_target.as_deref(), self.line);
+        let line = RequestLine { target, ..self.line };
+        let digest = self.event().digest_with_url(&config.base_url, line);
+        Some(Box::new(Facts { digest, ..Facts::default() }))
     }
 
-    /// An id that only the sender can have chosen.
-    pub(crate) fn signed_id(&self) -> Option<Cow<'a, str>> {
-        let scheme = self.scheme();
-        if let Some(id) = self.facts().and_then(|facts| facts.event_id.as_ref()) {
-            return Some(id.clone().into());
-        }
-        let in_header =
-            || scheme.format.signs_id_header().then(|| header_text(self.header_id())).flatten();
-        // Whoever has seen a shared token has the secret, and so is as good as the sender.
-        let trusts_body =
-            self.coverage().is_whole() || scheme.algorithm == crate::scheme::Algorithm::SharedToken;
-        in_header().or_else(|| trusts_body.then(|| in_json(self.body, &scheme.event_id)).flatten())
-    }
-
-    /// For a request with no [signed id](Self::signed_id).
-    pub(crate) fn unsigned_id(&self) -> Option<Cow<'a, str>> {
-        let in_body =
-            (!self.coverage().is_whole()).then(|| in_json(self.body, &self.scheme().event_id));
-        in_body.flatten().or_else(|| header_text(self.header_id()))
-    }
-
-    /// The type, where it is not inside a form.
-    pub(crate) fn plain_type(&self) -> Option<Cow<'a, str>> {
-        let proved = self.facts().and_then(|facts| facts.event_type.clone()).map(Cow::Owned);
-        proved
-            .or_else(|| in_json(self.body, &self.scheme().event_type))
-            .or_else(|| header_text(first_of_joined(self.authenticated.header_type)))
-    }
-
-    pub(crate) fn form_type(&self) -> Option<Cow<'a, str>> {
-        let scheme = self.scheme();
-        let in_payload =
-            || Some(in_json(&form::payload(self.body)?, &scheme.event_type)?.into_owned());
-        scheme.form_type.and_then(|find| find(self.body)).or_else(in_payload).map(Cow::Owned)
+    fn event(&self) -> Event<'_, 'a> {
+        let (headers, body) = (self.authenticated.headers, self.body);
+        Event { scheme: self.scheme(), facts: self.facts(), headers, body }
     }
 
     fn facts(&self) -> Option<&Facts> {
@@ -177,14 +144,6 @@ impl<'a> Verified<'a> {
     fn scheme(&self) -> &Description {
         self.verifier.scheme().description()
     }
-}
-
-fn in_json<'a>(body: &'a [u8], places: &[Location]) -> Option<Cow<'a, str>> {
-    places.iter().filter_map(Location::as_json).find_map(|pointer| json::text(body, pointer.keys()))
-}
-
-fn header_text(value: &[u8]) -> Option<Cow<'_, str>> {
-    (!value.is_empty()).then(|| String::from_utf8_lossy(value))
 }
 
 impl fmt::Debug for Verified<'_> {

@@ -44,7 +44,10 @@ pub(crate) fn parse_owned<'a, T: Deserialize<'a>>(body: &[u8]) -> Result<T, Json
 pub(crate) fn text<'a>(body: &'a [u8], keys: &[impl AsRef<str>]) -> Option<Cow<'a, str>> {
     let rest = seek(body, keys)?;
     let text = match rest.first()? {
-        b'"' => unquote(&rest[..string_len(rest)?])?,
+        b'"' => match plain_string(rest) {
+            Some((text, _)) => str::from_utf8(text).ok()?.into(),
+            None => unquote(&rest[..string_len(rest)?])?,
+        },
         b'-' | b'0'..=b'9' => str::from_utf8(&rest[..scalar_len(rest)?]).ok()?.into(),
         _ => return None,
     };
@@ -86,18 +89,27 @@ fn member<'a>(object: &'a [u8], key: &str) -> Option<&'a [u8]> {
     }
     let mut rest = after(b'{', object)?;
     loop {
-        let (name, tail) = rest.split_at(string_len(rest)?);
-        let value = after(b':', tail)?;
-        let is_wanted = if name.contains(&b'\\') {
-            unquote(name).is_some_and(|name| name == key)
-        } else {
-            &name[1..name.len() - 1] == key.as_bytes()
+        let (is_wanted, tail) = match plain_string(rest) {
+            Some((name, tail)) => (name == key.as_bytes(), tail),
+            None => {
+                let (name, tail) = rest.split_at(string_len(rest)?);
+                (unquote(name).is_some_and(|name| name == key), tail)
+            }
         };
+        let value = after(b':', tail)?;
         if is_wanted {
             return Some(value);
         }
         rest = after(b',', &value[value_len(value)?..])?;
     }
+}
+
+/// The inside of the string that `text` starts with and what follows it, unless it has an escape.
+#[inline]
+fn plain_string(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let rest = text.strip_prefix(b"\"")?;
+    let (inside, end) = rest.split_at(memchr::memchr2(b'"', b'\\', rest)?);
+    Some((inside, end.strip_prefix(b"\"")?))
 }
 
 fn after(mark: u8, text: &[u8]) -> Option<&[u8]> {

@@ -55,6 +55,11 @@ impl<'a> RequestLine<'a> {
         Self { method: method.as_str(), target }
     }
 
+    /// Without its `?`.
+    pub(crate) fn query(self) -> Option<&'a str> {
+        Some(&self.target[self.query_range()?])
+    }
+
     /// Where the query stands in the target, without its `?`.
     pub(crate) fn query_range(self) -> Option<std::ops::Range<usize>> {
         Some(self.target.find('?')? + 1..self.target.len())

@@ -1,5 +1,6 @@
 //! Between actix-web's types, which are on `http` 0.2, and the receiver's.
 
+use std::borrow::Cow;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
@@ -17,7 +18,7 @@ use http_body::Frame;
 
 use super::{LOG_TARGET, ServiceResult};
 use crate::handler::HandlerError;
-use crate::receiver::{Failure, HandlerResponse, Label};
+use crate::receiver::{Failure, HandlerResponse, Label, RequestHeaders};
 use crate::wire::Headers;
 
 impl Headers for ActixHeaders {
@@ -26,22 +27,22 @@ impl Headers for ActixHeaders {
     }
 }
 
-/// Fails for more names than a `HeaderMap` can hold, which is about 24,000. Going on with only some
-/// of the headers would leave the verdict to chance.
-pub(super) fn headers(headers: &ActixHeaders) -> Result<HeaderMap, MaxSizeReached> {
-    let mut converted = HeaderMap::with_capacity(headers.len().min(100));
-    let mut skipped = 0_usize;
-    for (name, value) in headers {
-        match (HeaderName::from_bytes(name.as_ref()), HeaderValue::from_bytes(value.as_bytes())) {
-            (Ok(name), Ok(value)) => _ = converted.try_append(name, value)?,
-            // actix-web allows a few names that `http` does not. No scheme can read those.
-            _ => skipped += 1,
+impl RequestHeaders for ActixHeaders {
+    fn to_map(&self) -> Result<Cow<'_, HeaderMap>, MaxSizeReached> {
+        let mut converted = HeaderMap::with_capacity(self.len_keys().min(100));
+        let mut skipped = 0_usize;
+        for (name, value) in self {
+            match (HeaderName::from_bytes(name.as_ref()), HeaderValue::from_bytes(value.as_bytes())) {
+                (Ok(name), Ok(value)) => _ = converted.try_append(name, value)?,
+                // actix-web allows a few names that `http` does not. No scheme can read those.
+                _ => skipped += 1,
+            }
         }
+        if skipped > 0 {
+            tracing::warn!(target: LOG_TARGET, skipped, "the receiver ignored headers that are not valid");
+        }
+        Ok(Cow::Owned(converted))
     }
-    if skipped > 0 {
-        tracing::warn!(target: LOG_TARGET, skipped, "the receiver ignored headers that are not valid");
-    }
-    Ok(converted)
 }
 
 pub(super) fn response(response: Response<Bytes>) -> HttpResponse {

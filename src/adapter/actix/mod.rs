@@ -8,6 +8,7 @@ mod extract;
 mod socket;
 
 use std::future::{Ready, poll_fn, ready};
+use std::panic::AssertUnwindSafe;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll};
@@ -16,8 +17,10 @@ use actix_web::body::{EitherBody, MessageBody};
 use actix_web::dev::{Payload, Service, ServiceRequest, ServiceResponse, Transform};
 use actix_web::error::{ErrorInternalServerError, InternalError};
 use actix_web::http::StatusCode;
-use actix_web::http::header::CONTENT_TYPE;
+use actix_web::http::header::{CONTENT_TYPE, HeaderMap};
 use actix_web::{Error, HttpMessage};
+use futures_util::FutureExt;
+use futures_util::future::poll_immediate;
 use tracing::Instrument;
 
 use crate::receiver::{Head, Receiver};
@@ -75,17 +78,44 @@ where
     }
 
     fn call(&self, request: ServiceRequest) -> Self::Future {
-        let work = respond(self.receiver.clone(), self.inner.clone(), request);
+        // A socket's traffic is held back from the handler's task, so that must not be the connection's.
+        let opens_websocket = head(&request).opens_websocket();
+        let mut work = Box::pin(respond(self.receiver.clone(), self.inner.clone(), request));
         Box::pin(async move {
-            // A task of its own outlives the connection.
-            let task = actix_web::rt::spawn(work.in_current_span());
-            task.await.map_err(|error| {
-                // A panic's message is left out, because it may quote the body.
-                tracing::error!(target: LOG_TARGET, panicked = error.is_panic(), "a request's task broke off");
+            // A panic's message is left out, because it may quote the body.
+            let broke_off = |panicked| {
+                tracing::error!(target: LOG_TARGET, panicked, "a request's task broke off");
                 ErrorInternalServerError("handler_panicked")
-            })?
+            };
+            yield_once().await;
+            if !opens_websocket
+                && let Some(result) = poll_immediate(AssertUnwindSafe(&mut work).catch_unwind()).await
+            {
+                return result.map_err(|_| broke_off(true))?;
+            }
+            // Work that has to wait gets a task of its own, which outlives the connection.
+            let task = actix_web::rt::spawn(work.in_current_span());
+            task.await.map_err(|error| broke_off(error.is_panic()))?
         })
     }
+}
+
+/// actix-web first polls a service before it has passed on the part of the body that came with the head.
+/// tokio's `yield_now` would also wait for the runtime's I/O.
+fn yield_once() -> impl Future<Output = ()> {
+    let mut has_yielded = false;
+    poll_fn(move |cx| {
+        if std::mem::replace(&mut has_yielded, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+}
+
+fn head(request: &ServiceRequest) -> Head<'_, HeaderMap> {
+    let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
+    Head { line: RequestLine { method: request.method().as_str(), target }, headers: request.headers() }
 }
 
 async fn respond<S, B>(
@@ -99,16 +129,9 @@ where
 {
     // The raw payload, since actix's `Bytes` extractor would decompress it.
     let mut payload = Some(request.take_payload());
-    let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
-    let line = RequestLine { method: request.method().as_str(), target };
-    let admitted = match convert::headers(request.headers()) {
-        Ok(headers) => {
-            let head = Head { line, headers: &headers };
-            let body = payload.take_if(|_| !head.opens_websocket()).unwrap_or(Payload::None);
-            receiver.admit(head, pin!(convert::PayloadBody(body))).await
-        }
-        Err(_) => Err(receiver.refuse_too_many_headers()),
-    };
+    let head = head(&request);
+    let body = payload.take_if(|_| !head.opens_websocket()).unwrap_or(Payload::None);
+    let admitted = receiver.admit(&head, pin!(convert::PayloadBody(body))).await;
 
     // The request is moved and never cloned: routing panics while a clone of it lives.
     let mut unused = Some(request);

@@ -157,7 +157,7 @@ impl<'a> Attempt<'a> {
             "inbox",
             key = self.key(),
             attempt = self.counters.attempts,
-            event_id = record.and_then(|record| record.event_id.as_deref()).map(shorten),
+            event_id = record.and_then(|record| record.event_id()).map(shorten),
             trace_context = self.delivery.as_ref().and_then(Delivery::trace_context),
         )
     }

@@ -7,11 +7,12 @@ use http::header::CONTENT_TYPE;
 use super::header_list::{first_line, items, lines, strip_prefix};
 use super::{Authenticated, MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
 use crate::base::ConfigError;
-use crate::crypto::{Signature, sha256};
+use crate::crypto::Signature;
 use crate::scheme::recipe::Outgoing;
 use crate::scheme::{Description, HeaderFormat, Location, Refusal, VerifyErrorKind};
 use crate::verify::config::Config;
 use crate::verify::error::Fault;
+use crate::verify::event::EventHeaders;
 use crate::verify::message::Message;
 use crate::verify::public_url::called_target;
 use crate::wire::{
@@ -185,19 +186,14 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
             self.find_key_in_any_spelling(config, Message { id, ..message }, headers)
         });
         let Some(key_index) = key_index else { return Err(Fault::Mismatch) };
-        let retry_header = self
+        let retry = self
             .scheme
             .retry_rule
             .as_ref()
             .and_then(|rule| headers.values(rule.header.as_ref()?).next());
-        Ok(Authenticated {
-            key_index,
-            timestamp,
-            header_id: id,
-            header_type: first_line(headers, &self.scheme.event_type),
-            retry_header: retry_header.unwrap_or_default(),
-            facts: None,
-        })
+        let event_type = first_line(headers, &self.scheme.event_type);
+        let headers = EventHeaders { timestamp, id, event_type, retry: retry.unwrap_or_default() };
+        Ok(Authenticated { key_index, headers, facts: None })
     }
 
     #[inline]
@@ -279,21 +275,6 @@ fn check_fixed_headers(
         }
     }
     Ok(())
-}
-
-/// The SHA-256 of the signed bytes, which is the dedup key of an event that has no id.
-pub(in crate::verify) fn signed_digest(
-    format: &HeaderFormat,
-    config: &Config,
-    authenticated: &Authenticated<'_>,
-    line: RequestLine<'_>,
-    body: &[u8],
-) -> [u8; 32] {
-    let (template, dialect, base_url) = (&format.template, format.dialect, &*config.base_url);
-    let Authenticated { header_id: id, timestamp, .. } = *authenticated;
-    let line =
-        RequestLine { target: &called_target(config.public_target.as_deref(), line), ..line };
-    sha256(&Message { template, dialect, id, timestamp, base_url, line, body })
 }
 
 pub(super) fn sign(format: &HeaderFormat, request: &mut Outgoing<'_>) -> Result<(), ConfigError> {

@@ -10,12 +10,12 @@ pub(super) mod recipe;
 
 use std::time::SystemTime;
 
-pub(super) use header::signed_digest;
 use header_list::first_line;
 pub(super) use own_check::OwnCheck;
 
 use super::config::Config;
 use super::error::Fault;
+use super::event::EventHeaders;
 use crate::base::ConfigError;
 use crate::scheme::recipe::{Facts, Outgoing, Recipe};
 use crate::scheme::{Description, Format};
@@ -34,16 +34,10 @@ pub(crate) enum Evidence<'scheme, 'a> {
 }
 
 /// What is known of a request that has passed.
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) struct Authenticated<'a> {
     pub(super) key_index: usize,
-    /// The time as a header format sent it. Empty if the headers carry none.
-    pub(super) timestamp: &'a [u8],
-    /// The event's id from a header, signed or not. Empty if there is none.
-    pub(super) header_id: &'a [u8],
-    pub(super) header_type: &'a [u8],
-    /// The header that the scheme's retry rule names.
-    pub(super) retry_header: &'a [u8],
+    pub(super) headers: EventHeaders<'a>,
     /// From a recipe or the user's own check.
     pub(super) facts: Option<Box<Facts>>,
 }
@@ -55,13 +49,12 @@ impl<'a> Authenticated<'a> {
         key_index: usize,
         facts: Facts,
     ) -> Self {
-        Self {
-            key_index,
-            header_id: first_line(headers, &scheme.event_id),
-            header_type: first_line(headers, &scheme.event_type),
-            facts: Some(Box::new(facts)),
-            ..Self::default()
-        }
+        let headers = EventHeaders {
+            id: first_line(headers, &scheme.event_id),
+            event_type: first_line(headers, &scheme.event_type),
+            ..EventHeaders::default()
+        };
+        Self { key_index, headers, facts: Some(Box::new(facts)) }
     }
 }
 

@@ -1,0 +1,74 @@
+//! Tells the log, the metrics and the outcome hook how a request ended. Only what one of them reads is worked out.
+
+use std::cell::LazyCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use http::StatusCode;
+
+use super::outcome::{Ending, Outcome};
+use super::pipeline::RequestContext;
+use crate::handler::shorten;
+use crate::scheme::{OutcomeKind, Scheme};
+
+const LOG_TARGET: &str = "hookproof::receiver::outcome";
+
+impl RequestContext<'_> {
+    /// Text fields are recorded as strings, which subscribers quote and escape.
+    pub(super) fn report_outcome(&self, ending: &Ending, status: StatusCode) {
+        let (kind, settings) = (ending.kind(), &self.shared.settings);
+        let (cause, elapsed) = (LazyCell::new(|| ending.cause()), LazyCell::new(|| self.started.elapsed()));
+        let record = self.delivery.as_ref().map(|delivery| &*delivery.0);
+        macro_rules! log {
+            ($level:ident) => {
+                tracing::$level!(
+                    target: LOG_TARGET,
+                    outcome = kind.as_str(),
+                    status = status.as_u16(),
+                    sender = self.scheme().map(Scheme::name),
+                    scope = shorten(&settings.scope),
+                    tenant = self.tenant.as_deref().map(shorten),
+                    event_id = record.and_then(|record| record.event_id()).map(shorten),
+                    event_type = record.and_then(|record| record.event_type()).map(shorten),
+                    cause = cause.as_deref(),
+                    elapsed = ?*elapsed,
+                    "webhook",
+                )
+            };
+        }
+        match kind {
+            kind if kind.is_success() => log!(info),
+            OutcomeKind::InProgress | OutcomeKind::Draining | OutcomeKind::Postponed => log!(info),
+            kind if kind.default_status().is_client_error() => log!(warn),
+            _ => log!(error),
+        }
+        #[cfg(feature = "metrics")]
+        self.count(kind, *elapsed);
+        let Some(hook) = &settings.on_outcome else { return };
+        let outcome = Outcome {
+            kind,
+            status,
+            scheme: self.scheme().cloned(),
+            scope: settings.scope.clone(),
+            tenant: self.tenant.clone(),
+            delivery: self.delivery.clone(),
+            verify_error: if let Ending::Unverified(error) = ending { Some(error.clone()) } else { None },
+            cause: cause.as_deref().map(str::to_owned),
+            elapsed: *elapsed,
+        };
+        if catch_unwind(AssertUnwindSafe(|| hook(&outcome))).is_err() {
+            tracing::error!(target: LOG_TARGET, "the outcome hook panicked");
+        }
+    }
+
+    /// No label comes from the request, so a stranger cannot add a series.
+    #[cfg(feature = "metrics")]
+    fn count(&self, kind: OutcomeKind, elapsed: std::time::Duration) {
+        let labels = [
+            metrics::Label::new("sender", self.scheme().map_or("", Scheme::name).to_owned()),
+            metrics::Label::new("scope", self.shared.settings.scope.clone()),
+            metrics::Label::new("outcome", kind.as_str()),
+        ];
+        metrics::counter!("hookproof_requests_total", labels.iter()).increment(1);
+        metrics::histogram!("hookproof_request_duration_seconds", labels.iter()).record(elapsed);
+    }
+}
