@@ -68,15 +68,16 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let Self { receiver, mut inner } = self.clone();
-        let (parts, body) = request.into_parts();
+        let (mut parts, body) = request.into_parts();
         ResponseFuture::new(async move {
             let (context, delivery) = match receiver.admit(&head(&parts), pin!(body)).await {
                 Ok(admitted) => admitted,
                 Err(response) => return Ok(from_receiver(response)),
             };
+            let body = Body::from(delivery.0.body.clone());
+            parts.extensions.insert(delivery);
             // Borrowed, so that each future which the handler passes through need not hold a copy.
-            let mut request = Request::from_parts(parts, Body::from(delivery.0.body.clone()));
-            request.extensions_mut().insert(delivery);
+            let mut request = Request::from_parts(parts, body);
             let response = context.run(|| async {
                 poll_fn(|cx| inner.poll_ready(cx)).await?;
                 let response = inner.call(std::mem::take(&mut request)).await?;

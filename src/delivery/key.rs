@@ -115,15 +115,18 @@ impl Key {
     }
 }
 
-#[inline]
 fn push_part(key: &mut Vec<u8>, mark: u8, part: &[u8]) {
-    let is_plain_byte = &*IS_PLAIN;
-    let is_plain = part.len() <= MAX_PART && part.iter().all(|&byte| is_plain_byte[usize::from(byte)]);
-    let escaped = (!is_plain).then(|| escape(part));
-    let text = escaped.as_ref().map_or(part, String::as_bytes);
-    let len = text.len() as u8;
-    key.extend_from_slice(&[mark, b'0' + len / 10, b'0' + len % 10, b':']);
-    key.extend_from_slice(text);
+    let mut push = |text: &[u8]| {
+        let len = text.len() as u8;
+        key.extend_from_slice(&[mark, b'0' + len / 10, b'0' + len % 10, b':']);
+        key.extend_from_slice(text);
+    };
+    let is_plain = &*IS_PLAIN;
+    if part.len() <= MAX_PART && part.iter().fold(true, |all, &byte| all & is_plain[usize::from(byte)]) {
+        push(part);
+    } else {
+        push(escape(part).as_bytes());
+    }
 }
 
 #[cold]

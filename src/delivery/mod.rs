@@ -4,6 +4,7 @@ mod event_keys;
 #[cfg(feature = "receiver")]
 mod event_type;
 mod key;
+mod lazy_text;
 #[cfg(feature = "receiver")]
 mod notes;
 mod record;
@@ -21,7 +22,7 @@ pub use key::Key;
 pub(crate) use notes::{Note, Notes};
 #[cfg(feature = "sqlx-0_9")]
 pub(crate) use record::HeldRow;
-pub(crate) use record::Record;
+pub(crate) use record::{Receipt, Record};
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
 pub(crate) use record::{Derived, Origin, Run};
 use serde::Deserialize;
@@ -40,13 +41,8 @@ pub struct Delivery(pub(crate) Arc<Record>);
 impl Verified<'_> {
     /// Copies this into a [`Delivery`] whose dedup key is in `scope`, which may be empty.
     pub fn to_delivery(&self, scope: &str) -> Delivery {
-        Record::new(self, scope.into(), None, Bytes::copy_from_slice(self.body())).into()
-    }
-}
-
-impl From<Record> for Delivery {
-    fn from(record: Record) -> Self {
-        Self(Arc::new(record))
+        let receipt = Receipt { scope: scope.into(), ..Receipt::default() };
+        Delivery(Record::new(self, Bytes::copy_from_slice(self.body()), receipt))
     }
 }
 

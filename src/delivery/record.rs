@@ -10,6 +10,7 @@ use super::Key;
 #[cfg(feature = "receiver")]
 use super::Notes;
 use super::event_keys::EventKeys;
+use super::lazy_text::LazyText;
 use crate::scheme::Coverage;
 use crate::verify::{Event, OwnedEvent, Verified};
 use crate::wire::form;
@@ -33,6 +34,16 @@ pub(crate) struct Record {
     pub(crate) derived: Derived,
 }
 
+/// What a receiver adds to a verified request.
+#[derive(Default)]
+pub(crate) struct Receipt {
+    pub(crate) scope: Arc<str>,
+    pub(crate) tenant: Option<String>,
+    /// In place of the scheme's.
+    pub(crate) retention: Option<Duration>,
+    pub(crate) headers: Vec<(String, String)>,
+}
+
 #[derive(Clone)]
 pub(crate) enum Origin {
     Request(OwnedEvent),
@@ -44,10 +55,10 @@ pub(crate) enum Origin {
 /// Each of these can take a pass over the body, and many deliveries are never asked for it.
 #[derive(Clone, Default)]
 pub(crate) struct Derived {
-    signed_id: OnceLock<Option<String>>,
-    unsigned_id: OnceLock<Option<String>>,
-    plain_type: OnceLock<Option<String>>,
-    form_type: OnceLock<Option<String>>,
+    signed_id: LazyText,
+    unsigned_id: LazyText,
+    plain_type: LazyText,
+    form_type: LazyText,
     keys: OnceLock<EventKeys>,
     /// The JSON inside a form body.
     form_payload: OnceLock<Option<Vec<u8>>>,
@@ -83,15 +94,15 @@ impl Derived {
 
 impl Record {
     /// `body` must hold the same bytes as `verified`'s body.
-    #[inline]
-    pub(crate) fn new(verified: &Verified<'_>, scope: Arc<str>, retention: Option<Duration>, body: Bytes) -> Self {
-        Self {
+    pub(crate) fn new(verified: &Verified<'_>, body: Bytes, receipt: Receipt) -> Arc<Self> {
+        let Receipt { scope, tenant, retention, headers } = receipt;
+        Arc::new(Self {
             origin: Origin::Request(verified.to_owned_event()),
             scope,
-            tenant: None,
+            tenant,
             coverage: verified.coverage(),
             signed_query: verified.signed_query().map(str::to_owned),
-            headers: Vec::new(),
+            headers,
             secret_index: verified.secret_index(),
             retention: verified.verifier().retention(retention),
             body,
@@ -100,7 +111,7 @@ impl Record {
             #[cfg(feature = "receiver")]
             notes: Notes::default(),
             derived: Derived::default(),
-        }
+        })
     }
 
     pub(crate) fn sender(&self) -> &str {
@@ -148,10 +159,10 @@ impl Record {
 
     fn text<'a>(
         &'a self,
-        known: &'a OnceLock<Option<String>>,
+        known: &'a LazyText,
         find: fn(&Event<'a, 'a>) -> Option<Cow<'a, str>>,
     ) -> Option<&'a str> {
-        known.get_or_init(|| find(&self.event()?).map(Cow::into_owned)).as_deref()
+        known.get_or_find(&self.body, || find(&self.event()?))
     }
 
     pub(crate) fn keys(&self) -> &EventKeys {

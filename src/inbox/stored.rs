@@ -1,5 +1,6 @@
 //! A delivery as an inbox keeps it. This is stored data: fields may be added, and never renamed.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -124,7 +125,7 @@ impl StoredDelivery {
         let event: Event = serde_json::from_str(&self.event).map_err(unreadable)?;
         let request: Request = serde_json::from_str(&self.request).map_err(unreadable)?;
         let (key, retry_key) = (request.has_key.then_some(Key(self.key)), request.retry_key.map(Key));
-        Ok(Delivery::from(Record {
+        Ok(Delivery(Arc::new(Record {
             origin: Origin::Inbox { sender: event.sender, family: request.family },
             scope: event.scope.into(),
             tenant: event.tenant,
@@ -138,6 +139,6 @@ impl StoredDelivery {
             run: run.map(|run| Box::new(Run { trace_context: request.trace_context, ..run })),
             notes: Default::default(),
             derived: Derived::stored(event.id, event.event_type, EventKeys { key, retry_key }),
-        }))
+        })))
     }
 }

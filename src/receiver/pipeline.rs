@@ -97,11 +97,14 @@ impl<'a> RequestContext<'a> {
             };
             (settlement, result)
         };
-        let result = match &claimed {
+        let mut result = match &claimed {
             Some(claimed) => run_leased(claimed, work, conclude).await,
             None => work.await,
         };
-        result.map(|response| self.finish_response(response)).map_err(|interruption| {
+        if let Ok(response) = &mut result {
+            self.finish_response(response);
+        }
+        result.map_err(|interruption| {
             self.end(match interruption {
                 Interruption::Panicked => OutcomeKind::HandlerPanicked.into(),
                 Interruption::TimedOut => OutcomeKind::HandlerTimedOut.into(),
@@ -128,7 +131,7 @@ impl<'a> RequestContext<'a> {
     }
 
     /// Reports the handler's response, and gives it the status that the sender needs.
-    fn finish_response<R: HandlerResponse>(&self, mut response: R) -> R {
+    fn finish_response(&self, response: &mut impl HandlerResponse) {
         let status = response.status();
         if is_success(status) {
             let kind = match self.delivery.as_ref().map(|delivery| &delivery.0.notes) {
@@ -136,15 +139,13 @@ impl<'a> RequestContext<'a> {
                 Some(notes) if notes.is_unrouted() => OutcomeKind::Unrouted,
                 _ => OutcomeKind::Handled,
             };
-            if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) && response.is_empty() {
-                self.adjust_empty(&mut response, self.status_for(kind));
+            if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) {
+                self.adjust_if_empty(response, self.status_for(kind));
             }
-            self.report_outcome(&kind.into(), response.status());
-            return response;
+            return self.report_outcome(&kind.into(), response.status());
         }
         let Some(failure) = response.failure() else {
-            self.report_outcome(&OutcomeKind::HandlerFailed.into(), status);
-            return response;
+            return self.report_outcome(&OutcomeKind::HandlerFailed.into(), status);
         };
         let ending = Ending::Failed(failure);
         if status == ending.kind().default_status() {
@@ -152,17 +153,19 @@ impl<'a> RequestContext<'a> {
         } else {
             self.report_outcome(&ending, status);
         }
-        response
     }
 
-    fn adjust_empty(&self, response: &mut impl HandlerResponse, wanted: StatusCode) {
+    fn adjust_if_empty(&self, response: &mut impl HandlerResponse, wanted: StatusCode) {
         let keeps_no_content =
             self.scheme().is_some_and(|scheme| scheme.description().reply.keeps_no_content);
-        if !keeps_no_content || wanted != StatusCode::OK {
-            response.set_status(wanted);
-        }
-        if let Some((content_type, body)) = empty_reply(response.status(), self.scheme()) {
-            response.fill(content_type, body);
+        let status = if keeps_no_content && wanted == StatusCode::OK { response.status() } else { wanted };
+        let reply = empty_reply(status, self.scheme());
+        // Asking a framework's body for its size takes several calls, so that comes last.
+        if (status != response.status() || reply.is_some()) && response.is_empty() {
+            response.set_status(status);
+            if let Some((content_type, body)) = reply {
+                response.fill(content_type, body);
+            }
         }
     }
 

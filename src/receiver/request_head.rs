@@ -9,7 +9,7 @@ use percent_encoding::percent_decode_str;
 
 use super::outcome::Ending;
 use crate::scheme::OutcomeKind;
-use crate::wire::{Headers, RequestLine, asks_for_websocket};
+use crate::wire::{Headers, RequestLine, asks_for_websocket, decimal};
 
 /// A request's headers in a framework's own type. The receiver reads them in place.
 pub(crate) trait RequestHeaders: Headers {
@@ -37,7 +37,7 @@ impl<'a, H: RequestHeaders> Head<'a, H> {
     }
 
     pub(super) fn declared_len(&self) -> Option<usize> {
-        str::from_utf8(self.headers.values(&CONTENT_LENGTH).next()?).ok()?.parse().ok()
+        decimal(self.headers.values(&CONTENT_LENGTH).next()?)?.try_into().ok()
     }
 
     pub(super) fn is_probe(&self) -> bool {

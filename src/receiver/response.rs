@@ -86,11 +86,13 @@ impl Label {
 }
 
 /// Whether a handler that answers with this has finished its event.
+#[inline]
 pub(super) fn is_success(status: StatusCode) -> bool {
     status.is_success() || status == StatusCode::SWITCHING_PROTOCOLS
 }
 
 /// The content type and the body that the sender wants in place of an empty response.
+#[inline]
 pub(super) fn empty_reply(
     status: StatusCode,
     scheme: Option<&Scheme>,

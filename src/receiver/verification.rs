@@ -12,7 +12,7 @@ use super::diagnosis::{DiagnosisLimiter, log_diagnosis};
 use super::handshake::{answer, end_if_answered};
 use super::outcome::Ending;
 use super::{Head, RequestHeaders, Shared};
-use crate::delivery::{Delivery, Key, Record};
+use crate::delivery::{Delivery, Key, Receipt, Record};
 use crate::scheme::{HandshakeReply, OutcomeKind, Scheme};
 use crate::storage::deadline;
 use crate::verify::{MAX_PING_BYTES, Verified, Verifier, VerifyError, VerifyErrorKind};
@@ -178,14 +178,18 @@ impl Shared {
         head: &Head<'_, impl RequestHeaders>,
         body: Bytes,
     ) -> Delivery {
-        let mut record = Record::new(verified, self.settings.scope.clone(), self.settings.retention, body);
-        record.tenant = tenant.map(str::to_owned);
         let kept = verified.verifier().scheme().description().kept_headers.iter();
-        record.headers.extend(kept.filter_map(|name| {
+        let headers = kept.filter_map(|name| {
             let value = String::from_utf8_lossy(head.headers.values(name).next()?);
             Some((name.as_str().to_owned(), value.into_owned()))
-        }));
-        record.into()
+        });
+        let receipt = Receipt {
+            scope: self.settings.scope.clone(),
+            tenant: tenant.map(str::to_owned),
+            retention: self.settings.retention,
+            headers: headers.collect(),
+        };
+        Delivery(Record::new(verified, body, receipt))
     }
 
     /// Applies the user's type filter and key function.

@@ -4,6 +4,7 @@ use std::time::Duration;
 pub(crate) const CENTURY: Duration = Duration::from_secs(100 * 365 * 24 * 3600);
 
 /// `duration` in whole milliseconds, clamped to between 1 ms and a century.
+#[inline]
 pub(crate) fn millis(duration: Duration) -> i64 {
-    duration.clamp(Duration::from_millis(1), CENTURY).as_millis() as i64
+    (duration.min(CENTURY).as_millis() as i64).max(1)
 }

@@ -114,6 +114,7 @@ impl<'a> Verified<'a> {
     }
 
     /// All that a delivery keeps of this, apart from the body.
+    #[inline]
     pub(crate) fn to_owned_event(&self) -> OwnedEvent {
         let Authenticated { headers, facts, .. } = &self.authenticated;
         let facts = facts.clone().or_else(|| self.digest_of_signed_url());

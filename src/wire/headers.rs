@@ -81,6 +81,22 @@ pub(crate) fn asks_for_websocket(headers: &(impl Headers + ?Sized)) -> bool {
     protocols.any(|protocol| protocol.trim_ascii().eq_ignore_ascii_case(b"websocket"))
 }
 
+/// Stricter than `str::parse`, which takes a sign.
+#[inline]
+pub(crate) fn decimal(text: &[u8]) -> Option<u64> {
+    text.first()?;
+    // No number this short can overflow, and every real time or length is one.
+    if text.len() < 20 {
+        let add = |number: u64, digit: &u8| {
+            digit.is_ascii_digit().then(|| number * 10 + u64::from(digit - b'0'))
+        };
+        return text.iter().try_fold(0, add);
+    }
+    text.iter().try_fold(0_u64, |number, &digit| {
+        number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
+    })
+}
+
 /// One copy of a value that was sent several times and then joined by a proxy. Any other line stays as it is.
 pub(crate) fn first_of_joined(line: &[u8]) -> &[u8] {
     let mut copies = line.split(|&byte| byte == b',').map(<[u8]>::trim_ascii);

@@ -13,7 +13,7 @@ pub(crate) mod timestamp;
 #[cfg(feature = "form")]
 pub use form_error::FormError;
 pub use headers::Headers;
-pub(crate) use headers::{HeaderLines, asks_for_websocket, first_of_joined};
+pub(crate) use headers::{HeaderLines, asks_for_websocket, decimal, first_of_joined};
 pub use json_error::{JsonError, JsonErrorKind};
 pub(crate) use request::{RawRequest, RequestLine, origin};
 pub use timestamp::TimeFormat;

@@ -6,6 +6,8 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
+use super::decimal;
+
 /// How a signed time is written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -31,8 +33,8 @@ impl TimeFormat {
 #[inline]
 pub(crate) fn parse(text: &[u8], format: TimeFormat) -> Option<i128> {
     match format {
-        TimeFormat::UnixSeconds => Some(digits(text)? * 1000),
-        TimeFormat::UnixMillis => digits(text),
+        TimeFormat::UnixSeconds => Some(i128::from(decimal(text)?) * 1000),
+        TimeFormat::UnixMillis => decimal(text).map(i128::from),
         TimeFormat::Rfc3339 => rfc_3339(text),
     }
 }
@@ -40,23 +42,6 @@ pub(crate) fn parse(text: &[u8], format: TimeFormat) -> Option<i128> {
 fn rfc_3339(text: &[u8]) -> Option<i128> {
     let time = OffsetDateTime::parse(str::from_utf8(text).ok()?, &Rfc3339).ok()?;
     Some(i128::from(time.unix_timestamp()) * 1000 + i128::from(time.millisecond()))
-}
-
-/// Stricter than `str::parse`, which takes a sign.
-#[inline]
-fn digits(text: &[u8]) -> Option<i128> {
-    text.first()?;
-    // No number this short can overflow, and every real time is one.
-    if text.len() < 20 {
-        let add = |number: u64, digit: &u8| {
-            digit.is_ascii_digit().then(|| number * 10 + u64::from(digit - b'0'))
-        };
-        return text.iter().try_fold(0, add).map(i128::from);
-    }
-    let number = text.iter().try_fold(0_u64, |number, &digit| {
-        number.checked_mul(10)?.checked_add(char::from(digit).to_digit(10)?.into())
-    });
-    number.map(i128::from)
 }
 
 /// `None` when the format cannot express `time`.
