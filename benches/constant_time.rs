@@ -69,9 +69,14 @@ fn main() -> ExitCode {
         header[7..].bytes().zip(expected).all(|(given, expected)| black_box(given) == expected)
     };
 
-    let (ours, theirs) = (greatest_t(&right_tag, verify), greatest_t(&right_tag, leaky));
+    // Several signatures are compared by other code than one.
+    let verify_two =
+        |header: &str| verifier.verify(&[("x-elido-signature", header); 2], BODY, now).is_ok();
+
+    let (one, two) = (greatest_t(&right_tag, verify), greatest_t(&right_tag, verify_two));
+    let theirs = greatest_t(&right_tag, leaky);
     println!(
-        "|t| over {SAMPLES} calls: verify {ours:.1}, an early-exit compare {theirs:.1}; above {LEAK} is a leak"
+        "|t| over {SAMPLES} calls: verify {one:.1}, with two signatures {two:.1}, an early-exit compare {theirs:.1}; above {LEAK} is a leak"
     );
-    if ours < LEAK && theirs > LEAK { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+    if one.max(two) < LEAK && theirs > LEAK { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

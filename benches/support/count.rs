@@ -58,7 +58,11 @@ fn profile_path(server: &str, status: &str) -> PathBuf {
 fn total(server: &str, requests: &[Request<Bytes>], status: &str) -> f64 {
     let profile = profile_path(server, status);
     let mut process = Command::new("valgrind")
-        .args(["--quiet", "--tool=callgrind", &format!("--callgrind-out-file={}", profile.display())])
+        .args([
+            "--quiet",
+            "--tool=callgrind",
+            &format!("--callgrind-out-file={}", profile.display()),
+        ])
         .arg(std::env::current_exe().unwrap())
         .env(SERVER, server)
         .stdin(Stdio::piped())

@@ -84,7 +84,9 @@ fn on_actix(route: Route) -> SocketAddr {
     }
 }
 
-fn serve_actix<T: 'static>(resource: impl Fn() -> Resource<T> + Clone + Send + 'static) -> SocketAddr
+fn serve_actix<T: 'static>(
+    resource: impl Fn() -> Resource<T> + Clone + Send + 'static,
+) -> SocketAddr
 where
     Resource<T>: actix_web::dev::HttpServiceFactory,
 {

@@ -75,9 +75,22 @@ impl VerifyingKey {
         if let Self::Mac(key) = self { Some(key) } else { None }
     }
 
+    /// [`check_for`](Self::check_for) with one signature. This spares a MAC its move into a [`SignatureCheck`].
+    #[inline]
+    pub(crate) fn accepts(
+        &self,
+        algorithm: Algorithm,
+        message: &(impl SignedBytes + ?Sized),
+        signature: &[u8],
+    ) -> bool {
+        match self {
+            Self::Mac(key) => key.accepts(message, signature),
+            _ => self.check_for(algorithm, message).accepts(signature),
+        }
+    }
+
     /// Reads `message` once, however many signatures are then checked against it. `algorithm` chooses
     /// among those that this kind of key can serve.
-    #[inline]
     pub(crate) fn check_for(
         &self,
         #[allow(unused_variables, reason = "only some features have a choice")]
@@ -106,18 +119,9 @@ impl VerifyingKey {
 
 impl SignatureCheck<'_> {
     /// Whether `signature` is the key's signature of the message. It may have any length.
-    #[inline]
     pub(crate) fn accepts(&self, signature: &[u8]) -> bool {
         match self {
             Self::Mac(expected) => expected.matches(signature),
-            other => other.accepts_other_than_mac(signature),
-        }
-    }
-
-    #[inline(never)]
-    fn accepts_other_than_mac(&self, signature: &[u8]) -> bool {
-        match self {
-            Self::Mac(_) => false,
             Self::Token(digest) => digest.ct_eq(&sha256(signature)).into(),
             #[cfg(feature = "ed25519")]
             Self::Ed25519(key, message) => ed25519_dalek::Signature::from_slice(signature)

@@ -25,20 +25,32 @@ pub(crate) struct Mac {
 }
 
 impl MacKey {
-    #[inline]
     pub(crate) fn sign(&self, message: &(impl SignedBytes + ?Sized)) -> Mac {
-        #[inline]
-        fn sign_with(mut state: impl hmac::Mac, message: &(impl SignedBytes + ?Sized)) -> Mac {
-            message.feed(|piece| state.update(piece));
-            Mac::new(&state.finalize().into_bytes())
-        }
         match self {
-            Self::Sha256(state) => sign_with(state.clone(), message),
-            Self::Sha512(state) => sign_with(state.clone(), message),
+            Self::Sha256(key) => mac_of(key, message),
+            Self::Sha512(key) => mac_of(key, message),
             #[cfg(feature = "hmac-sha1")]
-            Self::Sha1(state) => sign_with(state.clone(), message),
+            Self::Sha1(key) => mac_of(key, message),
         }
     }
+
+    /// Each arm compares a length that the compiler knows. Inlined, this slows its caller down.
+    #[inline(never)]
+    pub(super) fn accepts(&self, message: &(impl SignedBytes + ?Sized), signature: &[u8]) -> bool {
+        match self {
+            Self::Sha256(key) => mac_of(key, message).matches(signature),
+            Self::Sha512(key) => mac_of(key, message).matches(signature),
+            #[cfg(feature = "hmac-sha1")]
+            Self::Sha1(key) => mac_of(key, message).matches(signature),
+        }
+    }
+}
+
+#[inline(always)]
+fn mac_of(key: &(impl hmac::Mac + Clone), message: &(impl SignedBytes + ?Sized)) -> Mac {
+    let mut state = key.clone();
+    message.feed(|piece| state.update(piece));
+    Mac::new(state.finalize().as_bytes())
 }
 
 impl Mac {
@@ -62,8 +74,8 @@ impl Mac {
         // `subtle` is several times faster on words than on bytes.
         let (our_words, our_rest) = self.bytes[..self.len].as_chunks();
         let (their_words, their_rest) = signature.as_chunks();
-        let compare = |is_equal: Choice, (ours, theirs): (&[u8; 8], &[u8; 8])| {
-            is_equal & u64::from_ne_bytes(*ours).ct_eq(&u64::from_ne_bytes(*theirs))
+        let compare = |is_equal: Choice, (ours, theirs): (&[u8; 16], &[u8; 16])| {
+            is_equal & u128::from_ne_bytes(*ours).ct_eq(&u128::from_ne_bytes(*theirs))
         };
         our_words.iter().zip(their_words).fold(our_rest.ct_eq(their_rest), compare).into()
     }

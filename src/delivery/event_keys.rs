@@ -17,6 +17,7 @@ impl EventKeys {
         Self { key: dedup_key(event, scope, signed_id), retry_key }
     }
 
+    #[inline]
     pub(super) fn map(self, change: impl Fn(Key) -> Key) -> Self {
         Self { key: self.key.map(&change), retry_key: self.retry_key.map(&change) }
     }
@@ -52,8 +53,7 @@ fn dedup_key(event: &Event<'_, '_>, scope: &str, signed_id: Option<&str>) -> Opt
     }
     let fingerprint = scheme.fingerprint.and_then(|of| of(body));
     let body_id = (!is_covered).then(|| event.unsigned_id()).flatten();
-    let digest = match (body_id.as_deref().map_or(event.headers.id, str::as_bytes), fingerprint)
-    {
+    let digest = match (body_id.as_deref().map_or(event.headers.id, str::as_bytes), fingerprint) {
         (_, Some(fingerprint)) if is_covered => fingerprint,
         (id @ [_, ..], _) => {
             return Some(Key::of_unsigned_id(
@@ -76,7 +76,6 @@ fn retry_key(event: &Event<'_, '_>, scope: &str) -> Option<Key> {
     if rule.header.is_some() && header.is_empty() {
         return None;
     }
-    let digest =
-        rule.fingerprint.map_or_else(|| event.signed_digest(), |of| of(event.body))?;
+    let digest = rule.fingerprint.map_or_else(|| event.signed_digest(), |of| of(event.body))?;
     Some(Key::of_retry(&scheme.family, scope, header, digest))
 }

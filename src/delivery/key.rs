@@ -122,7 +122,9 @@ fn push_part(key: &mut Vec<u8>, mark: u8, part: &[u8]) {
         key.extend_from_slice(text);
     };
     let is_plain = &*IS_PLAIN;
-    if part.len() <= MAX_PART && part.iter().fold(true, |all, &byte| all & is_plain[usize::from(byte)]) {
+    if part.len() <= MAX_PART
+        && part.iter().fold(true, |all, &byte| all & is_plain[usize::from(byte)])
+    {
         push(part);
     } else {
         push(escape(part).as_bytes());

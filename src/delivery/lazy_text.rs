@@ -20,12 +20,21 @@ impl LazyText {
         body: &'a [u8],
         find: impl FnOnce() -> Option<Cow<'a, str>>,
     ) -> Option<&'a str> {
-        let keep = |text: Cow<'_, str>| match text.as_ptr().addr().checked_sub(body.as_ptr().addr()) {
-            Some(start) if start + text.len() <= body.len() => Text::InBody(start..start + text.len()),
+        let keep = |text: Cow<'_, str>| match text.as_ptr().addr().checked_sub(body.as_ptr().addr())
+        {
+            Some(start) if start + text.len() <= body.len() => {
+                Text::InBody(start..start + text.len())
+            }
             _ => Text::Owned(text.into_owned()),
         };
-        match self.0.get_or_init(|| find().map(keep)).as_ref()? {
-            Text::InBody(range) => str::from_utf8(&body[range.clone()]).ok(),
+        let mut just_found = None;
+        let known = self.0.get_or_init(|| {
+            let text = find()?;
+            just_found = if let Cow::Borrowed(text) = text { Some(text) } else { None };
+            Some(keep(text))
+        });
+        match known.as_ref()? {
+            Text::InBody(range) => just_found.or_else(|| str::from_utf8(&body[range.clone()]).ok()),
             Text::Owned(text) => Some(text),
         }
     }

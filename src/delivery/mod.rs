@@ -22,9 +22,9 @@ pub use key::Key;
 pub(crate) use notes::{Note, Notes};
 #[cfg(feature = "sqlx-0_9")]
 pub(crate) use record::HeldRow;
-pub(crate) use record::{Receipt, Record};
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
 pub(crate) use record::{Derived, Origin, Run};
+pub(crate) use record::{Receipt, Record};
 use serde::Deserialize;
 
 use crate::scheme::Coverage;

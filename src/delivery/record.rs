@@ -49,7 +49,10 @@ pub(crate) enum Origin {
     Request(OwnedEvent),
     /// The id, the type and the keys were stored too.
     #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-    Inbox { sender: String, family: String },
+    Inbox {
+        sender: String,
+        family: String,
+    },
 }
 
 /// Each of these can take a pass over the body, and many deliveries are never asked for it.
@@ -168,7 +171,8 @@ impl Record {
     pub(crate) fn keys(&self) -> &EventKeys {
         self.derived.keys.get_or_init(|| {
             let Some(event) = self.event() else { return EventKeys::default() };
-            EventKeys::of(&event, &self.scope, self.signed_id()).map(|key| self.with_tenant(key))
+            let signed_id = self.derived.signed_id.get_or_find(&self.body, || event.signed_id());
+            EventKeys::of(&event, &self.scope, signed_id).map(|key| self.with_tenant(key))
         })
     }
 

@@ -65,7 +65,9 @@ async fn keep_renewing<T>(lease: &impl Lease, work: impl Future<Output = T>) -> 
     loop {
         // The lease also runs down while `work` blocks before its first wait.
         let started = Instant::now();
-        if let Some(output) = deadline(|| pause.saturating_sub(started.elapsed()), work.as_mut()).await {
+        if let Some(output) =
+            deadline(|| pause.saturating_sub(started.elapsed()), work.as_mut()).await
+        {
             return output;
         }
         // Boxed, so that work which needs no renewal does not carry its size.

@@ -76,7 +76,9 @@ impl StoredDelivery {
             sender: record.sender(),
             tenant: record.tenant.as_deref(),
             event_type: record.event_type(),
-            full_type: record.event().and_then(|event| record.type_with_action(event.scheme.action_field)),
+            full_type: record
+                .event()
+                .and_then(|event| record.type_with_action(event.scheme.action_field)),
         };
         let request = Request {
             family: record.family().to_owned(),
@@ -124,7 +126,8 @@ impl StoredDelivery {
         };
         let event: Event = serde_json::from_str(&self.event).map_err(unreadable)?;
         let request: Request = serde_json::from_str(&self.request).map_err(unreadable)?;
-        let (key, retry_key) = (request.has_key.then_some(Key(self.key)), request.retry_key.map(Key));
+        let (key, retry_key) =
+            (request.has_key.then_some(Key(self.key)), request.retry_key.map(Key));
         Ok(Delivery(Arc::new(Record {
             origin: Origin::Inbox { sender: event.sender, family: request.family },
             scope: event.scope.into(),

@@ -29,7 +29,12 @@ impl DiagnosisLimiter {
     }
 }
 
-pub(super) fn log_diagnosis(verifier: &Verifier, head: &Head<'_, impl RequestHeaders>, body: Bytes, now: SystemTime) {
+pub(super) fn log_diagnosis(
+    verifier: &Verifier,
+    head: &Head<'_, impl RequestHeaders>,
+    body: Bytes,
+    now: SystemTime,
+) {
     let Ok(headers) = head.header_map() else { return };
     let (verifier, headers) = (verifier.clone(), headers.into_owned());
     let (method, target) = (head.line.method.to_owned(), head.line.target.to_owned());

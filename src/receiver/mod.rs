@@ -22,8 +22,8 @@ pub use builder::ReceiverBuilder;
 use builder::Settings;
 use in_flight::{InFlight, Load};
 pub use outcome::Outcome;
-pub(crate) use request_head::{Head, RequestHeaders};
 pub use request_head::RequestHead;
+pub(crate) use request_head::{Head, RequestHeaders};
 pub(crate) use response::Failure;
 #[cfg(any(feature = "actix", feature = "tower"))]
 pub(crate) use response::{HandlerResponse, Label};

@@ -118,11 +118,11 @@ impl<'a> RequestContext<'a> {
             return Ok(None);
         };
         let Some(key) = delivery.0.keys().first() else { return Ok(None) };
-        let claimed = match (claims.claim(key, delivery.retention()).await, delivery.0.keys().second())
-        {
-            (Ok(claimed), Some(retry_key)) => Box::pin(claimed.and_claim(retry_key)).await,
-            (claimed, _) => claimed,
-        };
+        let claimed =
+            match (claims.claim(key, delivery.retention()).await, delivery.0.keys().second()) {
+                (Ok(claimed), Some(retry_key)) => Box::pin(claimed.and_claim(retry_key)).await,
+                (claimed, _) => claimed,
+            };
         claimed.map(Some).map_err(|error| match error {
             ClaimError::Done => OutcomeKind::Duplicate.into(),
             ClaimError::Busy(left) => Ending::Busy(left),
@@ -158,7 +158,8 @@ impl<'a> RequestContext<'a> {
     fn adjust_if_empty(&self, response: &mut impl HandlerResponse, wanted: StatusCode) {
         let keeps_no_content =
             self.scheme().is_some_and(|scheme| scheme.description().reply.keeps_no_content);
-        let status = if keeps_no_content && wanted == StatusCode::OK { response.status() } else { wanted };
+        let status =
+            if keeps_no_content && wanted == StatusCode::OK { response.status() } else { wanted };
         let reply = empty_reply(status, self.scheme());
         // Asking a framework's body for its size takes several calls, so that comes last.
         if (status != response.status() || reply.is_some()) && response.is_empty() {

@@ -16,7 +16,8 @@ impl RequestContext<'_> {
     /// Text fields are recorded as strings, which subscribers quote and escape.
     pub(super) fn report_outcome(&self, ending: &Ending, status: StatusCode) {
         let (kind, settings) = (ending.kind(), &self.shared.settings);
-        let (cause, elapsed) = (LazyCell::new(|| ending.cause()), LazyCell::new(|| self.started.elapsed()));
+        let (cause, elapsed) =
+            (LazyCell::new(|| ending.cause()), LazyCell::new(|| self.started.elapsed()));
         let record = self.delivery.as_ref().map(|delivery| &*delivery.0);
         macro_rules! log {
             ($level:ident) => {
@@ -51,7 +52,11 @@ impl RequestContext<'_> {
             scope: settings.scope.clone(),
             tenant: self.tenant.clone(),
             delivery: self.delivery.clone(),
-            verify_error: if let Ending::Unverified(error) = ending { Some(error.clone()) } else { None },
+            verify_error: if let Ending::Unverified(error) = ending {
+                Some(error.clone())
+            } else {
+                None
+            },
             cause: cause.as_deref().map(str::to_owned),
             elapsed: *elapsed,
         };

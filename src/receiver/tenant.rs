@@ -72,7 +72,11 @@ impl Verifiers {
     }
 }
 
-async fn look_up(lookup: &Lookup, head: &Head<'_, impl RequestHeaders>, places: &Semaphore) -> Result<Tenant, Ending> {
+async fn look_up(
+    lookup: &Lookup,
+    head: &Head<'_, impl RequestHeaders>,
+    places: &Semaphore,
+) -> Result<Tenant, Ending> {
     use OutcomeKind::{LookupUnavailable, UnknownTenant};
 
     // Anyone can cause a lookup, and HTTP/2 lets one connection cause any number of them.

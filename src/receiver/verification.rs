@@ -41,18 +41,24 @@ impl Shared {
         if verifier.expects_unsigned_pings() {
             self.end_if_unsigned_handshake(verifier, tenant, &body)?;
         }
-        let own_check_headers = verifier.has_own_check().then(|| head.header_map().map(Box::new)).transpose()?;
+        let own_check_headers =
+            verifier.has_own_check().then(|| head.header_map().map(Box::new)).transpose()?;
         let (header_map, now) = (own_check_headers.as_deref().map(AsRef::as_ref), self.now());
         let verify = |verifier: &Verifier| {
-            let request = RawRequest { line: head.line, headers: head.headers, header_map, body: &body };
+            let request =
+                RawRequest { line: head.line, headers: head.headers, header_map, body: &body };
             verifier.verify_evidence(&evidence, request, now)
         };
-        let refuse = |verifier: &Verifier, error| self.refuse_signature(verifier, head, &body, error);
+        let refuse =
+            |verifier: &Verifier, error| self.refuse_signature(verifier, head, &body, error);
         let verified = match verify(verifier) {
             Ok(verified) => verified,
             Err(error) => {
-                let Some(missing) = error.missing_key() else { return Err(refuse(verifier, error)) };
-                Box::pin(self.keys.verify_with(missing, verifier, body.len(), verify, refuse)).await?
+                let Some(missing) = error.missing_key() else {
+                    return Err(refuse(verifier, error));
+                };
+                Box::pin(self.keys.verify_with(missing, verifier, body.len(), verify, refuse))
+                    .await?
             }
         };
         end_if_answered(verified.answer_handshake())?;
@@ -213,7 +219,8 @@ impl Shared {
             Ending::with_cause(OutcomeKind::HandlerPanicked, "the key function panicked")
         })?;
         if let Some(name) = name.filter(|name| !name.is_empty()) {
-            let key = delivery.0.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()));
+            let key =
+                delivery.0.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()));
             Arc::make_mut(&mut delivery.0).set_key(key);
         }
         Ok(())

@@ -60,6 +60,7 @@ impl OwnedEvent {
         self.scheme.description()
     }
 
+    #[inline]
     pub(crate) fn with_body<'a>(&'a self, body: &'a [u8]) -> Event<'a, 'a> {
         let (timestamp, rest) = self.headers.split_at(self.lengths[0]);
         let (id, rest) = rest.split_at(self.lengths[1]);
@@ -87,7 +88,11 @@ impl<'a> Event<'_, 'a> {
         }
     }
 
-    pub(super) fn digest_with_url(&self, base_url: &str, line: RequestLine<'_>) -> Option<[u8; 32]> {
+    pub(super) fn digest_with_url(
+        &self,
+        base_url: &str,
+        line: RequestLine<'_>,
+    ) -> Option<[u8; 32]> {
         let Format::Header(format) = &self.scheme.format else { return None };
         let (template, dialect, body) = (&format.template, format.dialect, self.body);
         let EventHeaders { id, timestamp, .. } = self.headers;

@@ -32,7 +32,8 @@ impl RequestHeaders for ActixHeaders {
         let mut converted = HeaderMap::with_capacity(self.len_keys().min(100));
         let mut skipped = 0_usize;
         for (name, value) in self {
-            match (HeaderName::from_bytes(name.as_ref()), HeaderValue::from_bytes(value.as_bytes())) {
+            match (HeaderName::from_bytes(name.as_ref()), HeaderValue::from_bytes(value.as_bytes()))
+            {
                 (Ok(name), Ok(value)) => _ = converted.try_append(name, value)?,
                 // actix-web allows a few names that `http` does not. No scheme can read those.
                 _ => skipped += 1,

@@ -89,7 +89,8 @@ where
             };
             yield_once().await;
             if !opens_websocket
-                && let Some(result) = poll_immediate(AssertUnwindSafe(&mut work).catch_unwind()).await
+                && let Some(result) =
+                    poll_immediate(AssertUnwindSafe(&mut work).catch_unwind()).await
             {
                 return result.map_err(|_| broke_off(true))?;
             }
@@ -115,7 +116,10 @@ fn yield_once() -> impl Future<Output = ()> {
 
 fn head(request: &ServiceRequest) -> Head<'_, HeaderMap> {
     let target = request.uri().path_and_query().map_or("/", |target| target.as_str());
-    Head { line: RequestLine { method: request.method().as_str(), target }, headers: request.headers() }
+    Head {
+        line: RequestLine { method: request.method().as_str(), target },
+        headers: request.headers(),
+    }
 }
 
 async fn respond<S, B>(

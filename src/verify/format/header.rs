@@ -7,7 +7,7 @@ use http::header::CONTENT_TYPE;
 use super::header_list::{first_line, items, lines, strip_prefix};
 use super::{Authenticated, MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
 use crate::base::ConfigError;
-use crate::crypto::Signature;
+use crate::crypto::{Signature, VerifyingKey};
 use crate::scheme::recipe::Outgoing;
 use crate::scheme::{Description, HeaderFormat, Location, Refusal, VerifyErrorKind};
 use crate::verify::config::Config;
@@ -23,7 +23,7 @@ use crate::wire::{
 pub(crate) struct Evidence<'scheme, 'a> {
     scheme: &'scheme Description,
     format: &'scheme HeaderFormat,
-    /// The first well-formed signature. Further ones are rare, so they are read again when needed.
+    /// The first well-formed signature. Several are rare, so those are read again when they are checked.
     first: Signature,
     signature_count: usize,
     /// The time as it was sent, which is what is signed. Empty if the headers carry none.
@@ -203,11 +203,9 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
         message: &Message<'_>,
         headers: &(impl Headers + ?Sized),
     ) -> Option<usize> {
-        config.keys.iter().position(|key| {
-            let check = key.check_for(self.scheme.algorithm, message);
-            let is_genuine = |signature: &Signature| check.accepts(signature.as_bytes());
-            is_genuine(&self.first)
-                || (self.signature_count > 1 && self.any_later_signature(headers, is_genuine))
+        config.keys.iter().position(|key| match self.signature_count {
+            1 => key.accepts(self.scheme.algorithm, message, self.first.as_bytes()),
+            _ => self.any_signature_is_of(key, message, headers),
         })
     }
 
@@ -241,19 +239,20 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
     }
 
     #[cold]
-    fn any_later_signature(
+    fn any_signature_is_of(
         &self,
+        key: &VerifyingKey,
+        message: &Message<'_>,
         headers: &(impl Headers + ?Sized),
-        is_genuine: impl Fn(&Signature) -> bool,
     ) -> bool {
         let (scheme, format) = (self.scheme, self.format);
+        let check = key.check_for(scheme.algorithm, message);
         let lines = format.signature_headers.iter().flat_map(|name| headers.values(name));
         lines
             .flat_map(|line| items_of(scheme, format, line))
             .filter(|item| time_in(scheme, item).is_none())
             .filter_map(|item| decode(scheme, signature_in(format, item)?))
-            .skip(1)
-            .any(|signature| is_genuine(&signature))
+            .any(|signature| check.accepts(signature.as_bytes()))
     }
 }
 
