@@ -1,6 +1,6 @@
 //! The durable stores with 64 callers, each against the plain way to do the same.
 //!
-//! Redis and PostgreSQL need their features and `tests/with-servers`.
+//! Redis and PostgreSQL need their features and `tests/with-servers`. The argument `inbox` leaves out `SqliteStore`.
 
 #[cfg(feature = "postgres")]
 mod postgres;

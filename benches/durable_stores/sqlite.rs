@@ -100,6 +100,8 @@ async fn inbox(folder: &Path) {
 pub(crate) async fn run() {
     // Not the system's temporary folder, which may be in memory, where a sync costs nothing.
     let folder = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-    store(folder.path()).await;
+    if !std::env::args().any(|argument| argument == "inbox") {
+        store(folder.path()).await;
+    }
     inbox(folder.path()).await;
 }

@@ -1,4 +1,4 @@
-//! The inbox beside the release's, on PostgreSQL and SQLite. It needs `tests/with-servers`.
+//! The inbox beside the release's, on PostgreSQL and SQLite. It needs `tests/with-servers`, unless its argument is `SQLite`.
 
 #[path = "../databases.rs"]
 mod databases;
@@ -113,7 +113,11 @@ async fn main() {
         "µs to a handler on other connections",
     ];
     let folder = tempfile::tempdir().unwrap();
+    let chosen = std::env::args().nth(1);
     for database in ["PostgreSQL", "SQLite"] {
+        if chosen.as_ref().is_some_and(|chosen| chosen != database) {
+            continue;
+        }
         let place = async || match database {
             "SQLite" => folder.path().join(random_id()).display().to_string(),
             _ => fresh_database().await,

@@ -1,6 +1,7 @@
 //! The inbox's rows in SQLite. Each operation runs in one transaction. Times are Unix milliseconds.
 
 mod dialect;
+mod insert;
 mod write;
 
 use std::path::Path;
@@ -63,7 +64,9 @@ impl Backend for SqliteBackend {
     }
 
     fn insert(&self, row: NewRow) -> StoreFuture<'_, Inserted> {
-        self.call(move |job| job.insert(&row))
+        // Worked out here, because all callers wait for the writer's one thread.
+        let turn = insert::turn_of(&row);
+        self.call(move |job| job.insert(&row, &turn))
     }
 
     fn insert_started(

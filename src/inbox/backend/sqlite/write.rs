@@ -6,8 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Row, params_from_iter};
 use super::dialect::{Job, Parameters};
 use super::{read_counters, read_delivery};
 use crate::inbox::backend::sql::{Dialect, FilterSql, TransitionSql};
-use crate::inbox::backend::{Changed, Inserted, NewRow, PickedUp, Rows, SizeLimit, Source, Times};
-use crate::inbox::stored::StoredDelivery;
+use crate::inbox::backend::{Changed, PickedUp, Rows, SizeLimit, Source, Times};
 use crate::inbox::transition::{self, Change, Condition, Transition};
 use crate::storage::sqlite::SWEEP_ROWS;
 
@@ -19,84 +18,6 @@ struct Candidate {
 }
 
 impl Job<'_> {
-    pub(super) fn insert(self, row: &NewRow) -> rusqlite::Result<Inserted> {
-        let existing = self.id_of(&row.delivery.key)?;
-        if let Some(id) = existing
-            && self.update(&[id], &transition::revive())?.is_empty()
-        {
-            return Ok(Inserted::Duplicate);
-        }
-        self.store(row, existing)?;
-        if let Some(order_key) = &row.order_key {
-            self.update_first(order_key, &transition::advance())?;
-        }
-        Ok(Inserted::Stored)
-    }
-
-    pub(super) fn insert_started(
-        self,
-        row: &NewRow,
-        start: &Transition,
-    ) -> rusqlite::Result<Option<(i64, Times)>> {
-        if self.id_of(&row.delivery.key)?.is_some() {
-            return Ok(None);
-        }
-        let (id, now) = (self.store(row, None)?, self.now);
-        self.update(&[id], start)?;
-        Ok(Some((id, Times { received: now, queued: now, due: now, picked_up: now })))
-    }
-
-    /// An upsert would use up an id for each duplicate, and so write to the disk for it.
-    fn id_of(self, key: &str) -> rusqlite::Result<Option<i64>> {
-        let mut find = self.db.prepare_cached("SELECT id FROM hookproof_inbox WHERE key = ?1")?;
-        find.query_row([key], |row| row.get(0)).optional()
-    }
-
-    /// Writes `row` as a new one, or over the one that has its key. Returns its id.
-    fn store(self, row: &NewRow, existing: Option<i64>) -> rusqlite::Result<i64> {
-        // A statement that may have to be undone alone copies each page that it changes. A job's
-        // failure undoes the whole transaction anyway.
-        const INSERT: &str = "INSERT OR FAIL INTO hookproof_inbox
-            (key, due_at, received_at, retention_ms, event, keep_ms, order_key, state, id_in_key, turn)
-            VALUES (?1, ?2, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)";
-        const NEXT_ID: &str =
-            "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'hookproof_inbox'";
-        const REFILL: &str = "UPDATE hookproof_inbox SET received_at = ?2, retention_ms = ?3, event = ?4,
-            keep_ms = ?5, order_key = ?6, state = ?7, id_in_key = ?8, turn = ?9,
-            arrival = (SELECT seq FROM sqlite_sequence WHERE name = 'hookproof_inbox') WHERE key = ?1";
-        const BODY: &str = "REPLACE INTO hookproof_inbox_body VALUES (?1, ?2, ?3)";
-        let (
-            Self { db, now, .. },
-            NewRow { delivery, order_key, keep_ms, has_id_in_key, retry_key },
-        ) = (self, row);
-        let (StoredDelivery { key, retention_ms, event, request, body }, is_ordered) =
-            (delivery, order_key.is_some());
-        let state = if is_ordered { "waiting" } else { "pending" };
-        let values = (
-            key,
-            now,
-            retention_ms,
-            event,
-            keep_ms,
-            order_key,
-            state,
-            has_id_in_key,
-            turn_of(event),
-        );
-        let id = match existing {
-            None => db.prepare_cached(INSERT)?.insert(values)?,
-            Some(id) => {
-                db.prepare_cached(NEXT_ID)?.execute([])?;
-                db.prepare_cached(REFILL)?.execute(values).map(|_| id)?
-            }
-        };
-        if let Some(retry_key) = retry_key.as_ref().filter(|_| existing.is_none()) {
-            db.prepare_cached("UPDATE OR FAIL hookproof_inbox SET retry_key = ?2 WHERE id = ?1")?
-                .execute((id, retry_key))?;
-        }
-        db.prepare_cached(BODY)?.execute((id, request, &**body)).map(|_| id)
-    }
-
     pub(super) fn ids_of(self, rows: &Rows, condition: &Condition) -> rusqlite::Result<Vec<i64>> {
         match rows {
             Rows::One(id) => Ok(vec![*id]),
@@ -263,14 +184,6 @@ impl Job<'_> {
             Ok(PickedUp { id, share, counters, times, order_key, keep_ms, delivery })
         })
     }
-}
-
-/// The text that the index of turns would cut out of `event`.
-fn turn_of(event: &str) -> String {
-    let field = |start: &str| event.split_once(start)?.1.split('"').next();
-    [r#""sender":""#, r#""scope":""#, r#""tenant":""#]
-        .map(|start| field(start).unwrap_or_default())
-        .join("\"")
 }
 
 pub(super) fn sweep(db: &Connection, now: i64) -> rusqlite::Result<()> {
