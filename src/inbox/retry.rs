@@ -56,7 +56,7 @@ mod tests {
     const SECOND: Duration = Duration::from_secs(1);
 
     fn delays(policy: RetryPolicy, error: &HandlerError, jitter: u32) -> Vec<Duration> {
-        (1..).map_while(|tries| policy.delay(tries, error, jitter)).collect()
+        (1..).map_while(|tries| policy.delay(tries, error, jitter)).take(100).collect()
     }
 
     #[test]

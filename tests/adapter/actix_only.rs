@@ -1,12 +1,17 @@
 //! The extractors, and the traps of actix-web.
 
+use std::time::SystemTime;
+
 use actix_web::http::header::{HeaderName, HeaderValue};
 use actix_web::test::{call_and_read_body, call_service, init_service, read_body};
 use actix_web::{App, web};
 use bytes::Bytes;
 use hookproof::dedup::MemoryStore;
+use hookproof::scheme::{Check, Coverage, Proof, Refusal, UnverifiedRequest};
 use hookproof::testing::{Sample, TestSender, samples};
-use hookproof::{Delivery, HandlerError, Receiver, Webhook, events, senders};
+use hookproof::{
+    Delivery, HandlerError, Receiver, Scheme, Tenant, Verifier, Webhook, events, senders,
+};
 
 use crate::support::{BODY, logs};
 
@@ -62,12 +67,45 @@ async fn the_body_is_put_back_and_a_handler_need_not_be_send() {
     assert_eq!(call_and_read_body(&app, request).await, BODY);
 }
 
+/// Where the receiver gives the headers to a user's function, and so converts them.
+#[derive(Clone, Copy, Debug)]
+enum Reader {
+    Nobody,
+    Lookup,
+    OwnCheck,
+}
+
+struct Wrapped(Verifier);
+
+impl Check for Wrapped {
+    fn check(&self, request: &UnverifiedRequest<'_>) -> Result<Proof, Refusal> {
+        let verdict = self.0.verify(request.headers(), request.body(), SystemTime::now());
+        verdict
+            .map(|_| Proof::covering(Coverage::WholeBody))
+            .map_err(|_| Refusal::mismatch("forged"))
+    }
+}
+
 /// The status, the cause that the outcome names, and whether the handler ran.
-async fn deliver_with(names: impl Iterator<Item = HeaderName>) -> (u16, Option<String>, bool) {
+async fn deliver_with(
+    reader: Reader,
+    names: impl Iterator<Item = HeaderName>,
+) -> (u16, Option<String>, bool) {
     let sender = TestSender::new(senders::elido());
+    let verifier = sender.verifier();
+    let builder = match reader {
+        Reader::Nobody => Receiver::builder(verifier),
+        Reader::Lookup => Receiver::per_tenant(move |request| {
+            let is_signed = request.headers().contains_key("x-elido-signature");
+            std::future::ready(Ok(is_signed.then(|| Tenant::new("a", verifier.clone()))))
+        }),
+        Reader::OwnCheck => Receiver::builder(
+            Verifier::with_check(Scheme::builder("own"), Wrapped(verifier)).unwrap(),
+        ),
+    };
     let (causes, cause) = std::sync::mpsc::channel();
-    let receiver = Receiver::builder(sender.verifier())
-        .on_outcome(move |outcome| causes.send(outcome.cause().map(str::to_owned)).unwrap());
+    let receiver =
+        builder.on_outcome(move |outcome| causes.send(outcome.cause().map(str::to_owned)).unwrap());
     let hook =
         web::resource("/hook").wrap(receiver.verify_only().middleware()).post(async || "ran");
     let app = init_service(App::new().service(hook)).await;
@@ -78,12 +116,15 @@ async fn deliver_with(names: impl Iterator<Item = HeaderName>) -> (u16, Option<S
 }
 
 #[actix_web::test]
-async fn more_headers_than_can_be_held_are_refused_with_the_cause() {
+async fn more_headers_than_a_users_function_can_be_given_are_refused_with_the_cause() {
     let names = |count: usize| (0..count).map(|at| format!("x-{at}").parse().unwrap());
-    assert_eq!(deliver_with(names(2000)).await, (200, None, true));
-    let (status, cause, has_run) = deliver_with(names(40_000)).await;
-    assert_eq!((status, has_run), (413, false));
-    assert!(cause.unwrap().contains("too many headers"));
+    assert_eq!(deliver_with(Reader::Nobody, names(40_000)).await, (200, None, true));
+    for reader in [Reader::Lookup, Reader::OwnCheck] {
+        assert_eq!(deliver_with(reader, names(2000)).await, (200, None, true), "{reader:?}");
+        let (status, cause, has_run) = deliver_with(reader, names(40_000)).await;
+        assert_eq!((status, has_run), (413, false), "{reader:?}");
+        assert!(cause.unwrap().contains("too many headers"));
+    }
 }
 
 /// actix-web lets a quote into a name over HTTP/2, and no scheme can read such a header.
@@ -91,6 +132,6 @@ async fn more_headers_than_can_be_held_are_refused_with_the_cause() {
 async fn a_header_with_an_invalid_name_is_logged_and_costs_no_delivery() {
     logs::capture();
     let name = HeaderName::from_lowercase(b"x-\"odd\"").unwrap();
-    assert_eq!(deliver_with([name].into_iter()).await, (200, None, true));
+    assert_eq!(deliver_with(Reader::Lookup, [name].into_iter()).await, (200, None, true));
     assert!(logs::lines_with("headers that are not valid")[0].contains("skipped=1"));
 }

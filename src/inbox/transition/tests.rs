@@ -184,3 +184,24 @@ fn a_kept_body_keeps_its_row_for_as_long() {
     let row = after(running(), &super::finish(unix_millis(RECEIVED), keep, 0));
     assert_eq!((row.state, row.due, row.has_body), (State::Done, 2 * RETENTION, true));
 }
+
+#[test]
+fn a_row_is_replayed_only_while_it_has_its_body() {
+    for has_body in [true, false] {
+        assert_eq!(Row { has_body, ..dead() }.apply(&replay()), has_body);
+    }
+}
+
+#[test]
+fn a_further_condition_adds_to_the_transitions_own() {
+    let applies = |mut row: Row, state| row.apply(&requeue().only_if(IsNotIn(state)));
+    assert!(applies(dead(), State::Done));
+    assert!(!applies(dead(), State::Dead));
+    assert!(!applies(running(), State::Done));
+}
+
+#[test]
+fn a_transition_leads_to_one_state() {
+    let lapse = lapse(running().counters, 9, 0);
+    assert_eq!(State::ALL.into_iter().filter(|&state| lapse.leads_to(state)).count(), 1);
+}

@@ -6,6 +6,8 @@
 
 mod batch;
 mod queue;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;

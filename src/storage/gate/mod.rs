@@ -4,6 +4,9 @@
 //! promptly, and narrows it when they queue up. So an overloaded store works only on calls whose
 //! callers are still waiting, and keeps time for the completions, which never pass through here.
 
+#[cfg(test)]
+mod tests;
+
 use std::pin::pin;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -167,32 +170,5 @@ impl Drop for Place<'_> {
             window.size += added;
             self.gate.add_places(&mut window, added);
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use futures_util::FutureExt;
-    use futures_util::future::join_all;
-    use tokio::time::sleep;
-
-    use super::*;
-
-    /// Offers 60 calls a second for 40 s. Those of the first 6 s hang, which narrows the window.
-    async fn late_failures(latency: Duration, extra_time: Duration) -> usize {
-        let gate = Gate::new();
-        let call = async |serial: u32| {
-            sleep(Duration::from_secs(1) * serial / 60).await;
-            let latency = if serial < 360 { STORE_TIMEOUT * 9 } else { latency };
-            gate.pass(extra_time, sleep(latency).map(Ok)).await.is_err()
-        };
-        join_all((0..2400).map(call)).await.into_iter().skip(1200).filter(|failed| *failed).count()
-    }
-
-    #[tokio::test(start_paused = true)]
-    async fn the_window_widens_again_for_large_calls_and_for_a_slow_store() {
-        let millis = Duration::from_millis;
-        assert_eq!(late_failures(millis(100), millis(50)).await, 0);
-        assert_eq!(late_failures(millis(900), Duration::ZERO).await, 0);
     }
 }
