@@ -2,8 +2,8 @@
 
 use axum::extract::{FromRequestParts, OriginalUri};
 use axum::response::{IntoResponse, Response};
-use http::Uri;
 use http::request::Parts;
+use http::{Request, Uri};
 use serde::de::DeserializeOwned;
 
 use super::extract::{self, Webhook};
@@ -12,8 +12,8 @@ use crate::handler::HandlerError;
 use crate::receiver::Failure;
 
 /// A nested router strips its prefix from the request's URI, but the sender signed all of it.
-pub(super) fn original_uri(parts: &Parts) -> &Uri {
-    parts.extensions.get().map_or(&parts.uri, |OriginalUri(uri)| uri)
+pub(super) fn original_uri<B>(request: &Request<B>) -> &Uri {
+    request.extensions().get().map_or(request.uri(), |OriginalUri(uri)| uri)
 }
 
 impl<S: Sync> FromRequestParts<S> for Delivery {

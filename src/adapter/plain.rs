@@ -4,7 +4,6 @@ use std::pin::pin;
 
 use bytes::Bytes;
 use http::header::CONTENT_TYPE;
-use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Request, Response};
 use http_body::Body;
 
@@ -65,7 +64,8 @@ impl Receiver {
         handler: impl FnOnce(Delivery) -> F,
     ) -> Response<Bytes> {
         let (parts, body) = request.into_parts();
-        let (context, delivery) = match self.admit(&head(&parts), pin!(body)).await {
+        let request = Request::from_parts(parts, ());
+        let (context, delivery) = match self.admit(&head(&request), pin!(body)).await {
             Ok(admitted) => admitted,
             Err(response) => return response,
         };
@@ -89,10 +89,10 @@ pub(super) fn content_type(headers: &HeaderMap) -> Option<&[u8]> {
     headers.get(CONTENT_TYPE).map(HeaderValue::as_bytes)
 }
 
-pub(super) fn head(parts: &Parts) -> Head<'_, HeaderMap> {
+pub(super) fn head<B>(request: &Request<B>) -> Head<'_, HeaderMap> {
     #[cfg(feature = "axum")]
-    let uri = super::axum::original_uri(parts);
+    let uri = super::axum::original_uri(request);
     #[cfg(not(feature = "axum"))]
-    let uri = &parts.uri;
-    Head { line: RequestLine::new(&parts.method, uri), headers: &parts.headers }
+    let uri = request.uri();
+    Head { line: RequestLine::new(request.method(), uri), headers: request.headers() }
 }

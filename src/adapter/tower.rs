@@ -68,16 +68,16 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let Self { receiver, mut inner } = self.clone();
-        let (mut parts, body) = request.into_parts();
+        let (parts, body) = request.into_parts();
+        let mut request = Request::from_parts(parts, Body::default());
         ResponseFuture::new(async move {
-            let (context, delivery) = match receiver.admit(&head(&parts), pin!(body)).await {
+            let (context, delivery) = match receiver.admit(&head(&request), pin!(body)).await {
                 Ok(admitted) => admitted,
                 Err(response) => return Ok(from_receiver(response)),
             };
-            let body = Body::from(delivery.0.body.clone());
-            parts.extensions.insert(delivery);
-            // Borrowed, so that each future which the handler passes through need not hold a copy.
-            let mut request = Request::from_parts(parts, body);
+            *request.body_mut() = delivery.0.body.clone().into();
+            request.extensions_mut().insert(delivery);
+            // The request is only borrowed, so that each future which this passes through need not hold a copy.
             let response = context.run(|| async {
                 poll_fn(|cx| inner.poll_ready(cx)).await?;
                 let response = inner.call(std::mem::take(&mut request)).await?;

@@ -47,10 +47,16 @@ impl MacKey {
 }
 
 #[inline(always)]
-fn mac_of(key: &(impl hmac::Mac + Clone), message: &(impl SignedBytes + ?Sized)) -> Mac {
+fn mac_of<M: hmac::Mac + hmac::digest::FixedOutput + Clone>(
+    key: &M,
+    message: &(impl SignedBytes + ?Sized),
+) -> Mac {
     let mut state = key.clone();
-    message.feed(|piece| state.update(piece));
-    Mac::new(state.finalize().as_bytes())
+    message.feed(
+        #[inline(always)]
+        |piece| hmac::Mac::update(&mut state, piece),
+    );
+    Mac::new(&state.finalize_fixed())
 }
 
 impl Mac {

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_LENGTH, MaxSizeReached, TRANSFER_ENCODING};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http_body::Body;
 use percent_encoding::percent_decode_str;
 
 use super::outcome::Ending;
@@ -13,21 +14,11 @@ use crate::wire::{Headers, RequestLine, asks_for_websocket, decimal};
 
 /// A request's headers in a framework's own type. The receiver reads them in place.
 pub(crate) trait RequestHeaders: Headers {
-    /// As [`values`](Headers::values), for a name that HTTP defines. A map may find that more quickly.
-    fn standard_values(&self, name: &HeaderName) -> impl Iterator<Item = &[u8]> {
-        self.values(name)
-    }
-
     /// For a user's function, which is given an `http` map. It fails for more names than that can hold.
     fn to_map(&self) -> Result<Cow<'_, HeaderMap>, MaxSizeReached>;
 }
 
 impl RequestHeaders for HeaderMap {
-    #[inline]
-    fn standard_values(&self, name: &HeaderName) -> impl Iterator<Item = &[u8]> {
-        self.get_all(name).into_iter().map(HeaderValue::as_bytes)
-    }
-
     fn to_map(&self) -> Result<Cow<'_, HeaderMap>, MaxSizeReached> {
         Ok(Cow::Borrowed(self))
     }
@@ -46,8 +37,13 @@ impl<'a, H: RequestHeaders> Head<'a, H> {
         self.headers.to_map().map_err(|_| Ending::with_cause(OutcomeKind::TooLarge, cause))
     }
 
+    /// How long `body` will be, if that is known before it is read.
+    pub(super) fn expected_len(&self, body: &impl Body) -> Option<usize> {
+        body.size_hint().exact().map_or_else(|| self.declared_len(), |len| len.try_into().ok())
+    }
+
     pub(super) fn declared_len(&self) -> Option<usize> {
-        decimal(self.headers.standard_values(&CONTENT_LENGTH).next()?)?.try_into().ok()
+        decimal(self.headers.values(&CONTENT_LENGTH).next()?)?.try_into().ok()
     }
 
     pub(super) fn is_probe(&self) -> bool {
@@ -64,14 +60,14 @@ impl<'a, H: RequestHeaders> Head<'a, H> {
 
     fn has_no_body(&self) -> bool {
         self.declared_len().unwrap_or(0) == 0
-            && self.headers.standard_values(&TRANSFER_ENCODING).next().is_none()
+            && self.headers.values(&TRANSFER_ENCODING).next().is_none()
     }
 
     pub(super) fn is_encoded(&self) -> bool {
         let changes_body =
             |coding: &[u8]| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity");
         self.headers
-            .standard_values(&CONTENT_ENCODING)
+            .values(&CONTENT_ENCODING)
             .any(|line| line.split(|&byte| byte == b',').map(<[u8]>::trim_ascii).any(changes_body))
     }
 }

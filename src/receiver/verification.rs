@@ -118,7 +118,7 @@ impl Shared {
         if head.is_encoded() {
             return Err(OutcomeKind::UnsupportedEncoding);
         }
-        if head.declared_len().is_some_and(|len| len > limit) {
+        if head.expected_len(&*body).is_some_and(|len| len > limit) {
             return Err(OutcomeKind::TooLarge);
         }
         let read = pin!(self.uploads.read(body, limit));
@@ -137,11 +137,7 @@ impl Shared {
     ) -> Ending {
         let scheme = verifier.scheme();
         let may_be_ping = verifier.expects_unsigned_pings()
-            && body
-                .size_hint()
-                .exact()
-                .map_or(head.declared_len(), |len| len.try_into().ok())
-                .is_some_and(|len| len <= MAX_PING_BYTES);
+            && head.expected_len(&*body).is_some_and(|len| len <= MAX_PING_BYTES);
         let diagnoses = self.diagnosis_limiter.as_ref().is_some_and(DiagnosisLimiter::try_acquire);
         if may_be_ping || diagnoses {
             let limit = if diagnoses { self.body_limit(scheme) } else { MAX_PING_BYTES };

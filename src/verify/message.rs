@@ -17,7 +17,7 @@ pub(super) struct Message<'a> {
 }
 
 impl SignedBytes for Message<'_> {
-    #[inline]
+    #[inline(always)]
     fn feed(&self, mut sink: impl FnMut(&[u8])) {
         for part in &self.template.parts {
             match part {

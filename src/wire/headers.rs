@@ -2,9 +2,6 @@ use std::collections::{BTreeMap, HashMap};
 
 use http::HeaderName;
 
-/// Comparing a name with this many others takes less time than hashing it.
-const MAX_SCANNED: usize = 16;
-
 /// A request's headers, as the verifier reads them.
 ///
 /// It is implemented for [`http::HeaderMap`], actix-web's map, `HashMap`, `BTreeMap`, and slices,
@@ -17,13 +14,7 @@ pub trait Headers {
 impl Headers for http::HeaderMap {
     #[inline]
     fn values(&self, name: &HeaderName) -> impl Iterator<Item = &[u8]> {
-        let mut all = self.iter();
-        let mut named = (self.len() > MAX_SCANNED).then(|| self.get_all(name).into_iter());
-        std::iter::from_fn(move || match &mut named {
-            Some(named) => named.next(),
-            None => all.find_map(|(key, value)| (key == name).then_some(value)),
-        })
-        .map(http::HeaderValue::as_bytes)
+        self.get_all(name).into_iter().map(http::HeaderValue::as_bytes)
     }
 }
 

@@ -223,24 +223,3 @@ fn errors_name_the_place_and_the_expected_form() {
     let expected = "`t=` in the signature header is absent or is not Unix time in seconds";
     assert!(message(dosya(), &[("x-dosya-signature", "t=x")]).contains(expected));
 }
-
-/// A short map is searched in another way than a long one.
-#[test]
-fn a_header_map_of_any_length_gives_every_line_of_a_header() {
-    let name = http::HeaderName::from_static("x-wanted");
-    for others in 0..20 {
-        let mut map = http::HeaderMap::new();
-        for at in 0..others {
-            map.append(format!("x-other{at}").parse::<http::HeaderName>().unwrap(), at.into());
-            if at == 1 || at == 4 {
-                map.append(&name, at.into());
-            }
-        }
-        let expected =
-            [b"1", b"4"].into_iter().take(usize::from(others > 1) + usize::from(others > 4));
-        assert!(
-            hookproof::Headers::values(&map, &name).eq(expected.map(|line| &line[..])),
-            "{others}"
-        );
-    }
-}

@@ -67,9 +67,17 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
         request: RawRequest<'a, impl Headers + ?Sized>,
         now: SystemTime,
     ) -> Result<Authenticated<'a>, Fault> {
-        let authenticated = self.check_signatures(config, request)?;
+        let (key_index, id) = self.check_signatures(config, request)?;
         config.check_time(self.signed_at, request.body, now)?;
-        Ok(authenticated)
+        let (headers, timestamp) = (request.headers, self.timestamp);
+        let retry = self
+            .scheme
+            .retry_rule
+            .as_ref()
+            .and_then(|rule| headers.values(rule.header.as_ref()?).next());
+        let event_type = first_line(headers, &self.scheme.event_type);
+        let headers = EventHeaders { timestamp, id, event_type, retry: retry.unwrap_or_default() };
+        Ok(Authenticated { key_index, headers, facts: None })
     }
 
     /// Returns the list's timestamp item.
@@ -165,12 +173,13 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
         Ok(())
     }
 
+    /// Returns the index of the key, and the id as it was signed.
     #[inline]
     fn check_signatures(
         &self,
         config: &Config,
         request: RawRequest<'a, impl Headers + ?Sized>,
-    ) -> Result<Authenticated<'a>, Fault> {
+    ) -> Result<(usize, &'a [u8]), Fault> {
         let RawRequest { line, headers, body, .. } = request;
         let HeaderFormat { template, dialect, .. } = self.format;
         let (mut id, timestamp, base_url) = (self.id, self.timestamp, &*config.base_url);
@@ -185,15 +194,7 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
                 .filter(|one| template.signs_id && one.len() < id.len())?;
             self.find_key_in_any_spelling(config, Message { id, ..message }, headers)
         });
-        let Some(key_index) = key_index else { return Err(Fault::Mismatch) };
-        let retry = self
-            .scheme
-            .retry_rule
-            .as_ref()
-            .and_then(|rule| headers.values(rule.header.as_ref()?).next());
-        let event_type = first_line(headers, &self.scheme.event_type);
-        let headers = EventHeaders { timestamp, id, event_type, retry: retry.unwrap_or_default() };
-        Ok(Authenticated { key_index, headers, facts: None })
+        key_index.map(|key_index| (key_index, id)).ok_or(Fault::Mismatch)
     }
 
     #[inline]
