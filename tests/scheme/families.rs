@@ -63,6 +63,7 @@ fn a_tokens_claims_are_judged_as_they_are_described() {
     let token = Jwt::in_header("x-jwt")
         .claim("aud", "us")
         .claim("aud", "also us")
+        .claim("iss", "acme")
         .true_claim("live")
         .checks_age();
     let scheme = acme().jwt(token).allow_unsigned_body().build().unwrap();
@@ -78,6 +79,7 @@ fn a_tokens_claims_are_judged_as_they_are_described() {
         ("aud", json!(["them", "us"]), None),
         ("aud", json!(["them"]), Some(WrongClaim)),
         ("aud", json!(null), Some(WrongClaim)),
+        ("iss", json!(["acme"]), Some(WrongClaim)),
         ("live", json!("true"), Some(WrongClaim)),
         ("iat", json!(T as f64 - 299.5), None),
         ("iat", json!(T - 301), Some(TooOld)),
@@ -88,7 +90,7 @@ fn a_tokens_claims_are_judged_as_they_are_described() {
         ("exp", json!(T - 301), Some(TooOld)),
         ("nbf", json!(T + 301), Some(TooNew)),
     ] {
-        let mut claims = json!({ "aud": "us", "live": true, "iat": T });
+        let mut claims = json!({ "aud": "us", "iss": "acme", "live": true, "iat": T });
         claims[name] = value;
         assert_eq!(judge(claims.to_string()), expected, "{claims}");
     }

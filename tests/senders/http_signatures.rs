@@ -73,6 +73,7 @@ fn dropping_a_signature_makes_no_new_event_and_every_known_digest_must_match() {
     let key =
         |labels: &[&str]| verdict(labels, &[], DIGEST).map(|delivery| delivery.key().cloned());
     assert_eq!(key(&["a", "b"]).unwrap(), key(&["b"]).unwrap());
+    assert!(key(&["a", "b", "c", "d", "e", "f", "g", "h"]).is_ok());
     assert_eq!(key(&["a", "b", "c", "d", "e", "f", "g", "h", "i"]), Err(MalformedHeader));
     assert_eq!(verdict(&["a"], &[], &format!("sha-512=:AAAA:, {DIGEST}")).err(), Some(Mismatch));
 }

@@ -2,6 +2,7 @@ mod forms;
 mod handshakes;
 mod http_signatures;
 mod joined_lines;
+mod limits;
 mod open_bodies;
 mod retries;
 mod settings;

@@ -168,3 +168,16 @@ fn a_vector_of_each_family_is_diagnosed() {
         assert!(diagnosis.to_string().contains(&format!("`{sender}`")), "{diagnosis}");
     }
 }
+
+#[test]
+fn a_wrong_setting_is_named_and_no_other_is_blamed() {
+    let explain = |sender, name| {
+        let case = vectors::case(sender, name);
+        let (verifier, request) = (case.verifier(sender), case.request());
+        let error = verifier.verify_request(&request, at(case.now)).unwrap_err();
+        format!("{error} {}", verifier.diagnose_request(&request, at(case.now)))
+    };
+    assert!(explain("paypal", "another_webhook_id").contains("the setting `webhook_id`"));
+    assert!(explain("google_pubsub", "wrong_audience").contains("the setting `audience`"));
+    assert!(!explain("mailgun", "wrong_secret").contains("the setting"));
+}

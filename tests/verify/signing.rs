@@ -58,3 +58,18 @@ fn what_cannot_be_signed_is_an_error() {
     assert_eq!(kind(senders::twitch(), URL, BODY, at(1 << 60)), InvalidSetting);
     assert_eq!(kind(senders::twilio(), URL, "&&", at(T)), InvalidSetting);
 }
+
+#[test]
+fn a_signed_request_has_its_senders_content_type() {
+    use hookproof::testing::{TestSender, samples};
+
+    for (scheme, expected) in [
+        (senders::aws_sns(), "text/plain; charset=UTF-8"),
+        (senders::braintree(), "application/x-www-form-urlencoded"),
+        (senders::mailgun(), "application/json"),
+    ] {
+        let request =
+            TestSender::new(scheme.clone()).request("/hook", &samples::for_scheme(&scheme));
+        assert_eq!(request.headers()["content-type"], expected);
+    }
+}

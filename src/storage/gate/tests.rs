@@ -66,11 +66,14 @@ async fn the_window_narrows_by_how_late_an_answer_is_and_by_half_for_a_timeout()
 #[tokio::test(start_paused = true)]
 async fn calls_that_began_before_a_narrowing_do_not_narrow_it_again() {
     let gate = gate().await;
-    let earlier = places(&gate, 100);
+    let mut earlier = places(&gate, 100);
     earlier.iter().for_each(|place| place.narrow_by(0.5));
     assert_eq!(lock(&gate.window).size, 50);
     gate.enter_now().narrow_by(0.5);
     assert_eq!(lock(&gate.window).size, 25);
+    // The places beyond the window end with their calls, and are not given out again.
+    earlier.truncate(20);
+    assert_eq!(gate.free_places.available_permits(), 5);
 }
 
 #[tokio::test(start_paused = true)]

@@ -134,6 +134,11 @@ async fn calls_linger_behind_a_batch_only_if_the_last_one_was_quick() {
     }
 }
 
+#[tokio::test(start_paused = true)]
+async fn calls_that_find_no_free_connection_are_sent_when_one_is() {
+    assert_eq!(play(Form::Single, "a b c", &[]).await, ["a,b,c", "a,b,c"]);
+}
+
 #[test]
 fn a_runner_whose_runtime_has_stopped_gives_back_its_place() {
     let runtime = || {
