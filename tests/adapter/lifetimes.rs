@@ -68,6 +68,23 @@ pub(crate) async fn a_handler_outlives_its_http1_connection(framework: Framework
     assert_finishes(&server, &go).await;
 }
 
+/// The middleware lets actix-web take one turn before it starts, and must not be dropped in that turn.
+#[tokio::test]
+async fn on_actix_a_sender_may_hang_up_as_soon_as_it_has_sent() {
+    let builder = Receiver::builder(verifier(senders::dosya()));
+    let server = Framework::Actix.serve_with(builder, async |_, _| {
+        tokio::task::yield_now().await;
+        done()
+    });
+    for serial in 10..30 {
+        let request = event(&serial.to_string());
+        let mut stream = server.send_head(&request, "content-length: 11").await;
+        stream.write_all(request.body()).await.unwrap();
+        stream.shutdown().await.unwrap();
+    }
+    eventually("every handler runs", async || server.runs().len() == 20).await;
+}
+
 pub(crate) async fn a_handler_outlives_its_http2_connection(framework: Framework) {
     let (server, go) = held(framework);
     let stream = TokioIo::new(TcpStream::connect(server.address).await.unwrap());

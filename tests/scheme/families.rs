@@ -30,6 +30,7 @@ fn an_unsafe_or_muddled_description_is_refused() {
         ),
         (acme().signature_header("x").algorithm(Algorithm::SharedToken), "makes no signature"),
         (acme().signature_header("x").basic_auth(), "two ways"),
+        (acme().basic_auth().allow_unsigned_body().tolerance(secs(5)), "signs no time"),
         (token().signature_header("x"), "only a signature in a header"),
         (token().algorithm(Algorithm::HmacSha256), "compared"),
         (token().tolerance(secs(5)), "signs no time"),

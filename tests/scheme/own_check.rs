@@ -132,3 +132,23 @@ async fn it_serves_tenants_and_an_inbox() {
     }
     assert_eq!(Runs::of_all_due(&inbox).await, ["e1", "e1"]);
 }
+
+#[test]
+fn a_signed_time_tells_two_events_with_one_body_apart() {
+    struct Timed;
+
+    impl Check for Timed {
+        fn check(&self, request: &UnverifiedRequest<'_>) -> Result<Proof, Refusal> {
+            let time = request.query().and_then(|time| time.parse().ok());
+            Ok(Proof::covering(Coverage::WholeBody)
+                .signed_at(at(time.ok_or(Refusal::missing("no time"))?)))
+        }
+    }
+
+    let verifier = Verifier::with_check(Scheme::builder("acme"), Timed).unwrap();
+    let [first, replayed, second] = [T, T, T + 1].map(|time| {
+        let request = http::Request::post(format!("/?{time}")).body("{}").unwrap();
+        verifier.verify_request(&request, at(T)).unwrap().to_delivery("").key().unwrap().clone()
+    });
+    assert!(first == replayed && first != second);
+}

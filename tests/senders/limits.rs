@@ -80,6 +80,24 @@ fn a_tokens_key_is_asked_for_only_by_a_name_of_1_to_256_bytes() {
 }
 
 #[test]
+fn a_mismatch_asks_for_newer_keys_only_if_no_key_is_named_and_all_else_is_in_order() {
+    let asks_again = |sender, name, delay| {
+        let case = vectors::case(sender, name);
+        let (request, verifier) =
+            (case.request(), case.builder(case.scheme(sender)).build().unwrap());
+        let error = verifier.verify_request(&request, at(case.now)).unwrap_err();
+        let answer = http::Response::new(case.keys.unwrap().to_string());
+        let verifier = verifier.with_fetched_keys(error.missing_key().unwrap(), &answer).unwrap();
+        let error = verifier.verify_request(&request, at(case.now + delay)).unwrap_err();
+        assert_eq!(error.kind(), Mismatch);
+        error.missing_key().is_some()
+    };
+    assert!(asks_again("fal", "key_not_in_set", 0));
+    assert!(!asks_again("fal", "key_not_in_set", 3600));
+    assert!(!asks_again("google_pubsub", "wrong_key", 0));
+}
+
+#[test]
 fn mercado_pagos_time_may_be_in_milliseconds_and_its_ids_may_not_hold_the_separator() {
     let judge = |id: &str, request_id: &str, time: u64| {
         let signature = mac(SECRET, format!("id:{id};request-id:{request_id};ts:{time};"));
