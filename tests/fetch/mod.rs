@@ -1,5 +1,6 @@
 //! Keys that are fetched. No request here leaves the machine.
 
+mod by_hand;
 #[cfg(feature = "fetch")]
 mod https;
 mod limits;

@@ -152,3 +152,20 @@ fn a_signed_time_tells_two_events_with_one_body_apart() {
     });
     assert!(first == replayed && first != second);
 }
+
+#[test]
+fn a_check_sees_the_method_and_the_body_and_its_debug_form_has_only_the_path() {
+    struct Echo;
+
+    impl Check for Echo {
+        fn check(&self, request: &UnverifiedRequest<'_>) -> Result<Proof, Refusal> {
+            request.query().ok_or(Refusal::missing("no query"))?;
+            let seen = format!("{} {:?} {request:?}", request.method(), request.body());
+            Ok(Proof::covering(Coverage::WholeBody).event_id(seen))
+        }
+    }
+
+    let (verifier, request) = (Verifier::with_check(acme(), Echo).unwrap(), request("", "ab"));
+    let seen = verifier.verify_request(&request, at(T)).unwrap().event_id().unwrap();
+    assert_eq!(seen, r#"POST [97, 98] UnverifiedRequest { path: "/hook", .. }"#);
+}
