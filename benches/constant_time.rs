@@ -69,7 +69,7 @@ fn main() -> ExitCode {
         header[7..].bytes().zip(expected).all(|(given, expected)| black_box(given) == expected)
     };
 
-    // Several signatures are compared by other code than one.
+    // Several signatures take another path than one.
     let verify_two =
         |header: &str| verifier.verify(&[("x-elido-signature", header); 2], BODY, now).is_ok();
 
