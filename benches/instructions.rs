@@ -4,7 +4,6 @@
 
 #[path = "support/servers.rs"]
 mod servers;
-#[path = "support/mod.rs"]
 mod support;
 
 use hookproof::senders::dosya;

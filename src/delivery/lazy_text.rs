@@ -27,6 +27,7 @@ impl LazyText {
             }
             _ => Text::Owned(text.into_owned()),
         };
+        // Spares the first call from checking again that the text is UTF-8.
         let mut just_found = None;
         let known = self.0.get_or_init(|| {
             let text = find()?;

@@ -171,8 +171,7 @@ impl Record {
     pub(crate) fn keys(&self) -> &EventKeys {
         self.derived.keys.get_or_init(|| {
             let Some(event) = self.event() else { return EventKeys::default() };
-            let signed_id = self.derived.signed_id.get_or_find(&self.body, || event.signed_id());
-            EventKeys::of(&event, &self.scope, signed_id).map(|key| self.with_tenant(key))
+            EventKeys::of(&event, &self.scope, self.signed_id()).map(|key| self.with_tenant(key))
         })
     }
 
@@ -185,6 +184,12 @@ impl Record {
     /// A key in this delivery's sender, scope and tenant.
     pub(crate) fn key_with(&self, encode: impl FnOnce(&str, &str) -> Key) -> Key {
         self.with_tenant(encode(self.family(), &self.scope))
+    }
+
+    /// The key for a name that one of the user's functions has given.
+    #[cfg(feature = "receiver")]
+    pub(crate) fn custom_key(&self, name: &str) -> Key {
+        self.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()))
     }
 
     fn with_tenant(&self, key: Key) -> Key {

@@ -154,6 +154,6 @@ fn call(name: &str, function: &Option<Reader>, delivery: &Delivery) -> Option<St
 
 /// This is stored data. The hash keeps it short, and keeps a customer's id out of the table.
 fn line_of(delivery: &Delivery, name: &str) -> String {
-    let whole = delivery.0.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()));
+    let whole = delivery.0.custom_key(name);
     hex::encode(&crate::crypto::sha256(whole.as_str().as_bytes())[..16])
 }

@@ -117,12 +117,12 @@ impl<'a> RequestContext<'a> {
         let (Some(claims), Some(delivery)) = (&self.shared.claims, &self.delivery) else {
             return Ok(None);
         };
-        let Some(key) = delivery.0.keys().first() else { return Ok(None) };
-        let claimed =
-            match (claims.claim(key, delivery.retention()).await, delivery.0.keys().second()) {
-                (Ok(claimed), Some(retry_key)) => Box::pin(claimed.and_claim(retry_key)).await,
-                (claimed, _) => claimed,
-            };
+        let keys = delivery.0.keys();
+        let Some(key) = keys.first() else { return Ok(None) };
+        let claimed = match (claims.claim(key, delivery.retention()).await, keys.second()) {
+            (Ok(claimed), Some(retry_key)) => Box::pin(claimed.and_claim(retry_key)).await,
+            (claimed, _) => claimed,
+        };
         claimed.map(Some).map_err(|error| match error {
             ClaimError::Done => OutcomeKind::Duplicate.into(),
             ClaimError::Busy(left) => Ending::Busy(left),

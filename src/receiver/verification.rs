@@ -12,7 +12,7 @@ use super::diagnosis::{DiagnosisLimiter, log_diagnosis};
 use super::handshake::{answer, end_if_answered};
 use super::outcome::Ending;
 use super::{Head, RequestHeaders, Shared};
-use crate::delivery::{Delivery, Key, Receipt, Record};
+use crate::delivery::{Delivery, Receipt, Record};
 use crate::scheme::{HandshakeReply, OutcomeKind, Scheme};
 use crate::storage::deadline;
 use crate::verify::{MAX_PING_BYTES, Verified, Verifier, VerifyError, VerifyErrorKind};
@@ -215,8 +215,7 @@ impl Shared {
             Ending::with_cause(OutcomeKind::HandlerPanicked, "the key function panicked")
         })?;
         if let Some(name) = name.filter(|name| !name.is_empty()) {
-            let key =
-                delivery.0.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()));
+            let key = delivery.0.custom_key(&name);
             Arc::make_mut(&mut delivery.0).set_key(key);
         }
         Ok(())

@@ -68,6 +68,7 @@ impl Format {
 
     /// A recipe says this of each request instead.
     pub(crate) fn signs_query(&self) -> bool {
+        // Each delivery asks this, and the flag spares most of them the search.
         matches!(self, Self::Header(format) if format.template.signs_url && format.template.parts.contains(&Part::Url))
     }
 

@@ -64,7 +64,7 @@ impl<'a> UnverifiedRequest<'a> {
 
     /// The query, without its `?`.
     pub fn query(&self) -> Option<&'a str> {
-        self.line.path_and_query().1.strip_prefix('?')
+        self.line.query()
     }
 
     /// The headers.

@@ -28,9 +28,10 @@ impl Job<'_> {
     pub(super) fn insert_started(
         self,
         row: &NewRow,
+        turn: &str,
         start: &Transition,
     ) -> rusqlite::Result<Option<(i64, Times)>> {
-        let (Added::New(id), now) = (self.add(row, &turn_of(row))?, self.now) else {
+        let (Added::New(id), now) = (self.add(row, turn)?, self.now) else {
             return Ok(None);
         };
         self.update(&[id], start)?;
@@ -91,7 +92,8 @@ impl Job<'_> {
     }
 }
 
-/// The text that the index of turns would cut out of `event`.
+/// The text that the index of turns would cut out of `event`. A caller works it out, because all
+/// callers wait for the writer's one thread.
 pub(super) fn turn_of(row: &NewRow) -> String {
     let field = |start: &str| row.delivery.event.split_once(start)?.1.split('"').next();
     [r#""sender":""#, r#""scope":""#, r#""tenant":""#]

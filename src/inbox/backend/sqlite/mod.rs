@@ -64,7 +64,6 @@ impl Backend for SqliteBackend {
     }
 
     fn insert(&self, row: NewRow) -> StoreFuture<'_, Inserted> {
-        // Worked out here, because all callers wait for the writer's one thread.
         let turn = insert::turn_of(&row);
         self.call(move |job| job.insert(&row, &turn))
     }
@@ -76,7 +75,8 @@ impl Backend for SqliteBackend {
         lease: Duration,
     ) -> StoreFuture<'_, Option<(i64, Times)>> {
         let start = transition::start(State::Pending, &owner, lease);
-        self.call(move |job| job.insert_started(&row, &start))
+        let turn = insert::turn_of(&row);
+        self.call(move |job| job.insert_started(&row, &turn, &start))
     }
 
     fn insert_finished(&self, row: NewRow) -> StoreFuture<'_, ()> {
