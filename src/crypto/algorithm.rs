@@ -34,7 +34,7 @@ pub enum Algorithm {
     /// Nothing is signed: the request holds the secret itself.
     SharedToken,
     /// Whatever the user's own [`Check`](crate::scheme::Check) does.
-    OwnCheck,
+    Custom,
 }
 
 impl Algorithm {
@@ -50,7 +50,7 @@ impl Algorithm {
 
     /// Whether the sender signs with a private key, and the receiver has only the public one.
     pub fn is_public_key(self) -> bool {
-        !self.is_hmac() && !matches!(self, Self::SharedToken | Self::OwnCheck)
+        !self.is_hmac() && !matches!(self, Self::SharedToken | Self::Custom)
     }
 
     /// How many bytes a well-formed signature can have.
@@ -69,7 +69,7 @@ impl Algorithm {
             Self::EcdsaP256Fixed => 64..=64,
             #[cfg(feature = "rsa")]
             Self::RsaSha256 | Self::RsaSha1 | Self::RsaPssSha512 => 256..=1024,
-            Self::SharedToken | Self::OwnCheck => 0..=0,
+            Self::SharedToken | Self::Custom => 0..=0,
         }
     }
 

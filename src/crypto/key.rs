@@ -67,7 +67,7 @@ impl VerifyingKey {
                 Self::Rsa(RsaKey::from_der(key)?)
             }
             Algorithm::SharedToken => Self::Token(sha256(key).into()),
-            Algorithm::OwnCheck => return None,
+            Algorithm::Custom => return None,
         })
     }
 

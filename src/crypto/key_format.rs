@@ -19,9 +19,15 @@ pub enum KeyFormat {
     Base64,
     /// The text, less the [prefix](crate::scheme::SchemeBuilder::secret_prefix), decoded from hex.
     Hex,
+}
+
+/// A [`KeyFormat`], or one of the formats that only a preset or a family can set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum KeyRule {
+    Plain(KeyFormat),
     /// As `Text`, which must be `user:password`.
     UserAndPassword,
-    /// The 20 bytes of the text's SHA-1. Feature `hmac-sha1`.
+    /// The 20 bytes of the text's SHA-1.
     #[cfg(feature = "hmac-sha1")]
     Sha1,
 }
@@ -32,7 +38,7 @@ pub(crate) struct KeySpec<'a> {
     /// The sender's name, for error messages.
     pub(crate) sender: &'a str,
     pub(crate) algorithm: Algorithm,
-    pub(crate) format: KeyFormat,
+    pub(crate) rule: KeyRule,
     pub(crate) prefix: &'a str,
     /// What the sender may show before the secret, and which is no part of it.
     pub(crate) label: &'a str,
@@ -99,7 +105,7 @@ impl KeySpec<'_> {
         let mut prefixes = own_prefix.into_iter().chain(KNOWN_PREFIXES);
         let bare = prefixes.find_map(|prefix| text.strip_prefix(prefix)).unwrap_or(text);
         let prefixed = [own_prefix.unwrap_or(KNOWN_PREFIXES[0]), bare].concat();
-        let is_text = self.format == KeyFormat::Text;
+        let is_text = self.rule == KeyRule::Plain(KeyFormat::Text);
         let guess = |differs_by_prefix, derivation, bytes: Option<Vec<u8>>| {
             let key = VerifyingKey::from_bytes(self.algorithm, &Zeroizing::new(bytes?))?;
             Some(KeyGuess { key, differs_by_prefix, derivation })
@@ -132,18 +138,22 @@ impl KeySpec<'_> {
     fn decode(self, text: &str) -> Result<Zeroizing<Vec<u8>>, ConfigError> {
         let Self { sender, prefix, .. } = self;
         let encoded = text.strip_prefix(prefix).unwrap_or(text);
-        let (key, format) = match self.format {
-            KeyFormat::UserAndPassword if text.split_once(':').is_none_or(is_unfit_login) => {
+        let (key, format) = match self.rule {
+            KeyRule::UserAndPassword if text.split_once(':').is_none_or(is_unfit_login) => {
                 let message = format!("the secret must be `user:password`, as given to {sender}");
                 return Err(ConfigError::new(ConfigErrorKind::SecretEncoding, message));
             }
-            KeyFormat::Text | KeyFormat::UserAndPassword => return Ok(Zeroizing::new(text.into())),
+            KeyRule::Plain(KeyFormat::Text) | KeyRule::UserAndPassword => {
+                return Ok(Zeroizing::new(text.into()));
+            }
             #[cfg(feature = "hmac-sha1")]
-            KeyFormat::Sha1 => {
+            KeyRule::Sha1 => {
                 return Ok(super::digest::hash::<sha1::Sha1>(text.as_bytes()).to_vec().into());
             }
-            KeyFormat::Base64 => (STANDARD_PAD_INDIFFERENT.decode(encoded).ok(), "base64"),
-            KeyFormat::Hex => (hex::decode(encoded).ok(), "hex"),
+            KeyRule::Plain(KeyFormat::Base64) => {
+                (STANDARD_PAD_INDIFFERENT.decode(encoded).ok(), "base64")
+            }
+            KeyRule::Plain(KeyFormat::Hex) => (hex::decode(encoded).ok(), "hex"),
         };
         key.filter(|key| !key.is_empty()).map(Zeroizing::new).ok_or_else(|| {
             let cause = if text.starts_with("v1,") {

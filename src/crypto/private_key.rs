@@ -15,7 +15,7 @@ use crate::base::{ConfigError, ConfigErrorKind};
 ///
 /// let scheme = senders::telnyx();
 /// let signer = Signer::with_private_key(scheme.clone(), PrivateKey::generate(scheme.algorithm())?)?;
-/// let verifier = Verifier::builder(scheme).named_keys(signer.public_keys()).build()?;
+/// let verifier = Verifier::builder(scheme).named_keys(signer.public_keys_json()).build()?;
 /// # Ok::<(), hookproof::ConfigError>(())
 /// ```
 #[derive(Clone)]
@@ -115,7 +115,7 @@ impl Key {
     }
 
     fn from_pem(text: &str) -> Option<Self> {
-        #[cfg(feature = "pem")]
+        #[cfg(any(feature = "ed25519", feature = "ecdsa-p256", feature = "rsa"))]
         for der in super::public_key::pem_blocks(text).iter().map(pem::Pem::contents) {
             #[cfg(feature = "ed25519")]
             if let Ok(key) = ed25519_dalek::pkcs8::DecodePrivateKey::from_pkcs8_der(der) {

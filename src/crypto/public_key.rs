@@ -26,7 +26,10 @@ pub(crate) enum KeyProblem {
     Private,
     #[error("is not a public key for {0:?}; an RSA key needs 2,048 to 8,192 bits")]
     OtherKind(Algorithm),
-    #[cfg(all(feature = "pem", not(feature = "x509")))]
+    #[cfg(all(
+        any(feature = "ed25519", feature = "ecdsa-p256", feature = "rsa"),
+        not(feature = "x509")
+    ))]
     #[error("is a certificate; turn on the feature `x509`")]
     Certificate,
 }
@@ -41,7 +44,7 @@ fn is_pem(text: &str) -> bool {
 }
 
 /// An environment variable often has `\n` for each line break. Base64 has no backslash.
-#[cfg(feature = "pem")]
+#[cfg(any(feature = "ed25519", feature = "ecdsa-p256", feature = "rsa"))]
 pub(super) fn pem_blocks(text: &str) -> Vec<pem::Pem> {
     pem::parse_many(text.replace("\\r", "").replace("\\n", "\n")).unwrap_or_default()
 }
@@ -49,7 +52,7 @@ pub(super) fn pem_blocks(text: &str) -> Vec<pem::Pem> {
 impl PublicKey {
     /// Of a chain of certificates, this reads the first.
     pub(crate) fn read(algorithm: Algorithm, text: &str) -> Result<Self, KeyProblem> {
-        #[cfg(feature = "pem")]
+        #[cfg(any(feature = "ed25519", feature = "ecdsa-p256", feature = "rsa"))]
         if is_pem(text) {
             let blocks = pem_blocks(text);
             if blocks.iter().any(|block| block.tag().ends_with("PRIVATE KEY")) {
@@ -65,7 +68,7 @@ impl PublicKey {
         Ok(Self { key, expires_at: jwk.expired_at, certificate_ends_at: None })
     }
 
-    #[cfg(feature = "pem")]
+    #[cfg(any(feature = "ed25519", feature = "ecdsa-p256", feature = "rsa"))]
     fn from_pem(algorithm: Algorithm, block: &pem::Pem) -> Result<Self, KeyProblem> {
         let (der, certificate_ends_at) = match block.tag() {
             #[cfg(feature = "x509")]

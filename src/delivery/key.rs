@@ -1,5 +1,6 @@
 use std::fmt;
 use std::sync::LazyLock;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
@@ -98,8 +99,12 @@ impl Key {
     }
 
     /// A key that equals no other, for an event or an item that has no id and must always run.
-    pub(crate) fn unique(family: &str, scope: &str) -> Self {
-        Self::encode(family, scope, "unique", &[Token::unique().to_string().as_bytes()])
+    ///
+    /// The time tells apart the copies of a process that make the same tokens, as on WebAssembly.
+    pub(crate) fn unique(family: &str, scope: &str, received_at: SystemTime) -> Self {
+        let nanos = received_at.duration_since(UNIX_EPOCH).unwrap_or_default().as_nanos();
+        let token = format!("{}-{nanos:x}", Token::unique());
+        Self::encode(family, scope, "unique", &[token.as_bytes()])
     }
 
     /// This is stored data: a change needs a new version, and a way to find the old keys.

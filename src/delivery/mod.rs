@@ -155,7 +155,7 @@ impl Delivery {
     /// empty one names nothing, so it gets a new key each time and its item always runs.
     pub fn item_key(&self, item_id: impl AsRef<[u8]>) -> Key {
         self.0.key_with(|family, scope| match item_id.as_ref() {
-            [] => Key::unique(family, scope),
+            [] => Key::unique(family, scope, self.received_at()),
             id => Key::of_item(family, scope, id),
         })
     }

@@ -25,7 +25,7 @@ use crate::verify::MAX_ANSWER_BYTES;
 /// # fn build(verifier: hookproof::Verifier) -> Result<(), Box<dyn std::error::Error>> {
 /// use hookproof::fetch::HttpsFetcher;
 ///
-/// let fetcher = HttpsFetcher::with_roots(std::fs::read("company-ca.pem")?)?;
+/// let fetcher = HttpsFetcher::with_root_certificates_pem(std::fs::read("company-ca.pem")?)?;
 /// let receiver = hookproof::Receiver::builder(verifier).key_fetcher(fetcher).verify_only();
 /// # Ok(())
 /// # }
@@ -50,7 +50,7 @@ impl HttpsFetcher {
     ///
     /// # Errors
     /// `pem` holds none, or there is no rustls provider.
-    pub fn with_roots(pem: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
+    pub fn with_root_certificates_pem(pem: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
         let pem = pem.as_ref();
         let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);
         Self::trusting(

@@ -1,13 +1,16 @@
 //! The lease that a dedup store gives: claim a key, then complete it or release it.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
+
+use tokio::task::JoinHandle;
 
 use super::retry::Background;
 use super::{Lease, retry_write, shutdown_patience};
 use crate::dedup::{Claim, DedupStore, DynStore};
 use crate::delivery::Key;
-use crate::storage::{CENTURY, Gate, Owner, STORE_TIMEOUT, StoreError, within};
+use crate::storage::{CENTURY, Gate, Owner, STORE_TIMEOUT, StoreError, deadline, within};
 
 const LOG_TARGET: &str = "hookproof::dedup::claimed";
 
@@ -23,6 +26,8 @@ pub(crate) struct Claims {
     gate: Arc<Gate>,
     background: Background,
     pub(super) lease: Duration,
+    /// How long a caller waits for the retries, after the first try at the record has failed.
+    pub(crate) retry_wait: Duration,
 }
 
 /// A key that this attempt has acquired.
@@ -62,7 +67,7 @@ impl Settlement {
 impl Claims {
     pub(crate) fn new(store: impl DedupStore, lease: Duration) -> Self {
         let (gate, background) = (Arc::new(Gate::new()), Background::default());
-        Self { store: Arc::new(store), gate, background, lease }
+        Self { store: Arc::new(store), gate, background, lease, retry_wait: Duration::ZERO }
     }
 
     /// `retention` is how long the key is remembered if the work succeeds.
@@ -131,7 +136,8 @@ impl<'a> ClaimedKey<'a> {
         Ok(())
     }
 
-    fn retry_in_background(&self, settlement: Settlement, error: &StoreError) {
+    /// `None` if nothing is retried.
+    fn start_retries(&self, settlement: Settlement, error: &StoreError) -> Option<JoinHandle<()>> {
         let (key, error, lease) = (self.key(), error.to_string(), self.length());
         let limit = match settlement {
             Settlement::Complete => {
@@ -143,7 +149,8 @@ impl<'a> ClaimedKey<'a> {
                 lease
             }
             Settlement::Hold => {
-                return tracing::warn!(target: LOG_TARGET, key, error, "the claim could not be extended after a timeout");
+                tracing::warn!(target: LOG_TARGET, key, error, "the claim could not be extended after a timeout");
+                return None;
             }
         };
         let give_up = move |key: &str| {
@@ -168,9 +175,11 @@ impl<'a> ClaimedKey<'a> {
                 give_up(held.key());
             }
         };
-        if !self.claims.background.start(retries) {
+        let task = self.claims.background.start(retries);
+        if task.is_none() {
             give_up(key);
         }
+        task
     }
 }
 
@@ -196,10 +205,13 @@ impl Lease for ClaimedKey<'_> {
         Ok(is_held)
     }
 
-    /// The sender is waiting for its response, so only the first try is awaited.
+    /// The sender is waiting for its response, so by default only the first try is awaited.
     async fn record(&self, settlement: Settlement) {
-        if let Err(error) = within(self.time_to_record, self.write(settlement)).await {
-            self.retry_in_background(settlement, &error);
+        if let Err(error) = within(self.time_to_record, self.write(settlement)).await
+            && let Some(retries) = self.start_retries(settlement, &error)
+            && !self.claims.retry_wait.is_zero()
+        {
+            _ = deadline(|| self.claims.retry_wait, pin!(retries)).await;
         }
     }
 }

@@ -38,6 +38,14 @@ impl Once {
         self
     }
 
+    /// Sets how long [`run`](Self::run) waits for the retries if the store fails to record a result.
+    /// See [`ReceiverBuilder::await_store_retries`](crate::ReceiverBuilder::await_store_retries).
+    #[must_use]
+    pub fn await_store_retries(mut self, limit: Duration) -> Self {
+        self.claims.retry_wait = limit;
+        self
+    }
+
     /// Runs `work` and gives its value, or gives `None` without running it if `key` is finished.
     ///
     /// After an error or a panic the key is free at once. If this future is dropped, it is free

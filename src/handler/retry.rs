@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::sync::watch;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::lease::LOG_TARGET;
@@ -56,17 +57,18 @@ pub(crate) fn shutdown_patience(lease: Duration) -> Duration {
 pub(super) struct Background(watch::Sender<()>);
 
 impl Background {
-    /// Returns `false`, and drops `retries`, if too many are running already.
-    pub(super) fn start(&self, retries: impl Future<Output = ()> + Send + 'static) -> bool {
-        let has_room = self.0.receiver_count() < MAX_IN_BACKGROUND;
-        if has_room {
+    /// Returns `None`, and drops `retries`, if too many are running already.
+    pub(super) fn start(
+        &self,
+        retries: impl Future<Output = ()> + Send + 'static,
+    ) -> Option<JoinHandle<()>> {
+        (self.0.receiver_count() < MAX_IN_BACKGROUND).then(|| {
             let running = self.0.subscribe();
             tokio::spawn(async move {
                 retries.await;
                 drop(running);
-            });
-        }
-        has_room
+            })
+        })
     }
 
     /// Returns how many are still running after `limit`.

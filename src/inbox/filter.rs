@@ -89,7 +89,7 @@ impl Filter {
 
     /// Chooses by the inbox's own numbers, which [`Entry::id`](super::Entry::id) gives. `id..=id` is
     /// one entry.
-    pub fn entries(mut self, ids: RangeInclusive<u64>) -> Self {
+    pub fn entry_ids(mut self, ids: RangeInclusive<u64>) -> Self {
         self.entries = Some(ids);
         self
     }

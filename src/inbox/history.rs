@@ -13,14 +13,14 @@ const MAX_ATTEMPTS: usize = 10;
 /// One attempt that has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attempt {
-    time: SystemTime,
+    started_at: SystemTime,
     error: Option<String>,
 }
 
 impl Attempt {
     /// When it started. For one whose worker died, it is when that was noticed.
-    pub fn time(&self) -> SystemTime {
-        self.time
+    pub fn started_at(&self) -> SystemTime {
+        self.started_at
     }
 
     /// Why it failed, in at most 500 characters. `None` if it succeeded.
@@ -37,7 +37,7 @@ pub(super) fn line(unix_millis: i64, error: Option<&str>) -> String {
 /// The oldest comes first.
 pub(super) fn parse(stored: &str) -> Vec<Attempt> {
     let lines = stored.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
-    let attempt = |(millis, error)| Attempt { time: from_millis(millis), error };
+    let attempt = |(millis, error)| Attempt { started_at: from_millis(millis), error };
     let mut attempts: Vec<_> = lines.take(MAX_ATTEMPTS).map(attempt).collect();
     attempts.reverse();
     attempts

@@ -104,7 +104,7 @@ impl Inbox {
         Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
     }
 
-    /// The SQL that [migrates](crate::manual::stores#upgrades) the PostgreSQL table `table` from
+    /// The SQL that [migrates](crate::manual::upgrading#migrations) the PostgreSQL table `table` from
     /// schema version `from_version` to this release's. It is empty if the table needs no change.
     /// Feature `postgres`.
     ///

@@ -69,7 +69,8 @@ impl StoredDelivery {
         trace_context: Option<String>,
     ) -> Result<Self, StoreError> {
         let record = &*delivery.0;
-        let (keys, fresh_key) = (record.keys(), || record.key_with(Key::unique));
+        let unique = |family: &str, scope: &str| Key::unique(family, scope, record.received_at);
+        let (keys, fresh_key) = (record.keys(), || record.key_with(unique));
         let event = NewEvent {
             id: record.event_id(),
             scope: &record.scope,
@@ -133,7 +134,7 @@ impl StoredDelivery {
             scope: event.scope.into(),
             tenant: event.tenant,
             retention: Duration::from_millis(self.retention_ms.unsigned_abs()),
-            coverage: request.coverage.unwrap_or_default(),
+            coverage: request.coverage.unwrap_or(Coverage::WholeBody),
             signed_query: request.query,
             headers: request.headers,
             secret_index: request.secret_index,

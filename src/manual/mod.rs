@@ -9,5 +9,17 @@ macro_rules! pages {
     )*};
 }
 
-pages!(elido, dosya, senders, keys, frameworks, stores, inbox, transactions, runbook, testing, cli);
-pages!(troubleshooting, security, performance, architecture);
+pages!(
+    tutorial,
+    choosing,
+    production,
+    elido,
+    dosya,
+    senders,
+    keys,
+    frameworks,
+    lambda,
+    webassembly
+);
+pages!(stores, databases, inbox, transactions, runbook, upgrading, testing, cli, troubleshooting);
+pages!(security, performance, architecture);

@@ -35,6 +35,7 @@ pub(super) struct Settings {
     pub(super) confirms_subscriptions: bool,
     pub(super) on_verification_token: Option<TokenHook>,
     lease: Duration,
+    retry_wait: Duration,
     max_in_flight: usize,
     max_in_flight_bytes: usize,
     upload_budget: usize,
@@ -67,6 +68,7 @@ impl ReceiverBuilder {
             confirms_subscriptions: false,
             on_verification_token: None,
             lease: DEFAULT_LEASE,
+            retry_wait: Duration::ZERO,
             max_in_flight: 1024,
             max_in_flight_bytes: 512 << 20,
             upload_budget: 64 << 20,
@@ -115,6 +117,16 @@ impl ReceiverBuilder {
     /// Turn it on if the handler starts work that outlives it, so that a retry does not overlap that.
     pub fn hold_after_timeout(mut self, holds: bool) -> Self {
         self.settings.holds_after_timeout = holds;
+        self
+    }
+
+    /// Sets how long a response waits for the retries if the store fails to record the handler's
+    /// result. By default it waits only for the first try, and the retries run in the background.
+    ///
+    /// Set it where the process is frozen after each response, as on [AWS Lambda](crate::manual::lambda),
+    /// and keep it below the sender's timeout. The response has the handler's status either way.
+    pub fn await_store_retries(mut self, limit: Duration) -> Self {
+        self.settings.retry_wait = limit;
         self
     }
 
@@ -247,7 +259,8 @@ impl ReceiverBuilder {
     ///
     /// Endpoints that share a sender and a store need different [scopes](Self::scope).
     pub fn build(self, store: impl DedupStore) -> Receiver {
-        let claims = Claims::new(store, self.settings.lease);
+        let mut claims = Claims::new(store, self.settings.lease);
+        claims.retry_wait = self.settings.retry_wait;
         self.finish(Some(claims))
     }
 

@@ -79,5 +79,5 @@ impl Keys {
 }
 
 fn unavailable(cause: String) -> Ending {
-    Ending::WithCause(OutcomeKind::KeyUnavailable, cause)
+    Ending::WithCause(OutcomeKind::VerificationUnavailable, cause)
 }

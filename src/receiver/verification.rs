@@ -41,9 +41,9 @@ impl Shared {
         if verifier.expects_unsigned_pings() {
             self.end_if_unsigned_handshake(verifier, tenant, &body)?;
         }
-        let own_check_headers =
-            verifier.has_own_check().then(|| head.header_map().map(Box::new)).transpose()?;
-        let (header_map, now) = (own_check_headers.as_deref().map(AsRef::as_ref), self.now());
+        let custom_check_headers =
+            verifier.has_custom_check().then(|| head.header_map().map(Box::new)).transpose()?;
+        let (header_map, now) = (custom_check_headers.as_deref().map(AsRef::as_ref), self.now());
         let verify = |verifier: &Verifier| {
             let request =
                 RawRequest { line: head.line, headers: head.headers, header_map, body: &body };
@@ -95,7 +95,7 @@ impl Shared {
                 answer(HandshakeReply::empty())
             }
             VerifyErrorKind::CheckUnavailable => {
-                Ending::with_cause(OutcomeKind::KeyUnavailable, error)
+                Ending::with_cause(OutcomeKind::VerificationUnavailable, error)
             }
             _ => Ending::Unverified(error),
         }

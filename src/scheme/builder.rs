@@ -6,8 +6,9 @@ use http::StatusCode;
 use super::location::{header_name, json_pointer};
 use super::{
     Algorithm, Coverage, DEFAULT_RETENTION, DEFAULT_TOLERANCE, Description, Dialect, Encoding,
-    Fingerprint, Format, HandshakeRules, HeaderFormat, KeyFormat, KeySource, Location, OtherForm,
-    OutcomeKind, ReplyRules, RetryRule, Scheme, Template, TimeFormat, fingerprint, validation,
+    Fingerprint, Format, HandshakeRules, HeaderFormat, KeyFormat, KeyRule, KeySource, Location,
+    OtherForm, OutcomeKind, ReplyRules, RetryRule, Scheme, Template, TimeFormat, fingerprint,
+    validation,
 };
 use crate::base::{ConfigError, ConfigErrorKind};
 
@@ -37,7 +38,7 @@ impl SchemeBuilder {
             settings: Vec::new(),
             key_source: KeySource::Given,
             algorithm: Algorithm::HmacSha256,
-            key_format: KeyFormat::Text,
+            key_rule: KeyRule::Plain(KeyFormat::Text),
             secret_prefix: String::new(),
             secret_label: "",
             encoding: Encoding::Hex,
@@ -101,8 +102,12 @@ impl SchemeBuilder {
     }
 
     /// How the key is derived from the secret's text. Default: it is the text.
-    pub fn key_format(mut self, format: KeyFormat) -> Self {
-        self.scheme.key_format = format;
+    pub fn key_format(self, format: KeyFormat) -> Self {
+        self.key_rule(KeyRule::Plain(format))
+    }
+
+    pub(crate) fn key_rule(mut self, rule: KeyRule) -> Self {
+        self.scheme.key_rule = rule;
         self
     }
 
@@ -169,7 +174,7 @@ impl SchemeBuilder {
     /// Says that a retry is signed afresh but has the same body, and that no two events share a body.
     ///
     /// A delivery with no signed id then gets a [retry key](crate::Delivery::retry_key), so that it runs once.
-    pub fn retries_keep_body(self) -> Self {
+    pub fn bodies_are_unique(self) -> Self {
         self.retries_keep(fingerprint::whole_body)
     }
 

@@ -6,19 +6,18 @@ use serde::{Deserialize, Serialize};
 ///
 /// Whoever has captured one request can change what is not covered, and the request still verifies.
 /// [`Scheme::not_covered`](super::Scheme::not_covered) says which parts those are.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Deserialize, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Coverage {
     /// Every byte of the body.
-    #[default]
     WholeBody,
     /// Some fields of the body.
     Partial,
     /// Only a checksum of the body, which another body can be made to fit.
     Checksum,
     /// None of the body.
-    NoBody,
+    Unsigned,
 }
 
 impl Coverage {
@@ -33,7 +32,7 @@ impl Coverage {
             Self::WholeBody => "whole_body",
             Self::Partial => "partial",
             Self::Checksum => "checksum",
-            Self::NoBody => "no_body",
+            Self::Unsigned => "unsigned",
         }
     }
 }

@@ -6,7 +6,7 @@ use super::{
     Coverage, Fingerprint, Format, HandshakeRules, KeySource, Location, OutcomeKind, ReplyRules,
     RetryRule, Setting,
 };
-use crate::crypto::{Algorithm, Encoding, KeyFormat, KeySpec};
+use crate::crypto::{Algorithm, Encoding, KeyRule, KeySpec};
 use crate::wire::TimeFormat;
 use crate::wire::json::Pointer;
 
@@ -27,7 +27,7 @@ pub(crate) struct Description {
     pub(crate) key_source: KeySource,
     pub(crate) algorithm: Algorithm,
     pub(crate) encoding: Encoding,
-    pub(crate) key_format: KeyFormat,
+    pub(crate) key_rule: KeyRule,
     pub(crate) secret_prefix: String,
     /// What the sender may show before the secret, and which is no part of it.
     pub(crate) secret_label: &'static str,
@@ -75,11 +75,11 @@ impl Description {
     }
 
     pub(crate) fn key_spec(&self) -> KeySpec<'_> {
-        let (algorithm, format) = (self.algorithm, self.key_format);
+        let (algorithm, rule) = (self.algorithm, self.key_rule);
         KeySpec {
             sender: &self.name,
             algorithm,
-            format,
+            rule,
             prefix: &self.secret_prefix,
             label: self.secret_label,
         }

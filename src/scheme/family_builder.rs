@@ -7,7 +7,7 @@ use http::Uri;
 use super::location::header_name;
 use super::recipe::{BasicAuth, Recipe, SharedToken};
 use super::{
-    Algorithm, Coverage, DEFAULT_TOLERANCE, Encoding, Format, Jwt, KeyFormat, KeySource, Scheme,
+    Algorithm, Coverage, DEFAULT_TOLERANCE, Encoding, Format, Jwt, KeyRule, KeySource, Scheme,
     SchemeBuilder,
 };
 use crate::base::ConfigError;
@@ -25,7 +25,7 @@ impl SchemeBuilder {
     pub fn shared_token_header(self, name: &str) -> Self {
         match header_name(name) {
             Ok(name) => {
-                self.recipe(SharedToken(name), Coverage::NoBody).algorithm(Algorithm::SharedToken)
+                self.recipe(SharedToken(name), Coverage::Unsigned).algorithm(Algorithm::SharedToken)
             }
             Err(problem) => self.refuse(problem),
         }
@@ -35,14 +35,14 @@ impl SchemeBuilder {
     ///
     /// Nothing is signed, so this needs [`allow_unsigned_body`](Self::allow_unsigned_body).
     pub fn basic_auth(self) -> Self {
-        self.recipe(BasicAuth, Coverage::NoBody)
+        self.recipe(BasicAuth, Coverage::Unsigned)
             .algorithm(Algorithm::SharedToken)
-            .key_format(KeyFormat::UserAndPassword)
+            .key_rule(KeyRule::UserAndPassword)
     }
 
     /// Says that the sender signs with a JSON Web Token. The default [`algorithm`](Self::algorithm) is HS256.
     pub fn jwt(self, token: Jwt) -> Self {
-        let coverage = if token.covers_body() { Coverage::WholeBody } else { Coverage::NoBody };
+        let coverage = if token.covers_body() { Coverage::WholeBody } else { Coverage::Unsigned };
         let window = token.signs_time().then_some(DEFAULT_TOLERANCE);
         self.with(token.header_problem(), |scheme, ()| {
             scheme.tolerance = scheme.tolerance.or(window)
@@ -71,10 +71,10 @@ impl SchemeBuilder {
             .change(|scheme| scheme.coverage = coverage)
     }
 
-    pub(crate) fn build_for_own_check(self) -> Result<Scheme, ConfigError> {
-        let builder = self.family_of_formats(Format::Own).algorithm(Algorithm::OwnCheck);
+    pub(crate) fn build_for_custom_check(self) -> Result<Scheme, ConfigError> {
+        let builder = self.family_of_formats(Format::Custom).algorithm(Algorithm::Custom);
         let least = |allows_unsigned_body| {
-            if allows_unsigned_body { Coverage::NoBody } else { Coverage::WholeBody }
+            if allows_unsigned_body { Coverage::Unsigned } else { Coverage::WholeBody }
         };
         builder.change(|scheme| scheme.coverage = least(scheme.allows_unsigned_body)).build()
     }

@@ -14,7 +14,7 @@ pub(crate) enum Format {
     Header(HeaderFormat),
     Recipe(Arc<dyn Recipe>),
     /// The verifier has the user's own check.
-    Own,
+    Custom,
 }
 
 /// A header lists signatures, which cover a template of the request's parts.
@@ -52,7 +52,7 @@ impl Format {
         match self {
             Self::Header(format) => format.template.signs_url,
             Self::Recipe(recipe) => recipe.url_use() == UrlUse::Whole,
-            Self::Own => false,
+            Self::Custom => false,
         }
     }
 
@@ -62,7 +62,7 @@ impl Format {
         match self {
             Self::Header(format) => format.template.signs_url,
             Self::Recipe(recipe) => recipe.url_use() != UrlUse::None,
-            Self::Own => true,
+            Self::Custom => true,
         }
     }
 
@@ -82,7 +82,7 @@ impl Format {
         match self {
             Self::Header(format) => format.signature_headers.clone(),
             Self::Recipe(recipe) => recipe.header().into_iter().collect(),
-            Self::Own => Vec::new(),
+            Self::Custom => Vec::new(),
         }
     }
 

@@ -22,6 +22,7 @@
 
 mod builder;
 mod coverage;
+mod custom_check;
 mod description;
 mod dialect;
 mod family_builder;
@@ -31,7 +32,6 @@ mod handshake;
 pub(crate) mod key_source;
 mod location;
 pub(crate) mod outcome_kind;
-mod own_check;
 pub(crate) mod recipe;
 pub(crate) mod refusal;
 mod reply;
@@ -45,6 +45,7 @@ use std::time::Duration;
 
 pub use builder::SchemeBuilder;
 pub use coverage::Coverage;
+pub use custom_check::{Check, Proof, UnverifiedRequest};
 pub(crate) use description::{Description, OtherForm};
 pub(crate) use dialect::Dialect;
 pub(crate) use fingerprint::{Fingerprint, RetryRule};
@@ -53,7 +54,6 @@ pub(crate) use handshake::{HandshakeReply, HandshakeResult, HandshakeRules, chec
 pub(crate) use key_source::KeySource;
 pub use location::Location;
 pub(crate) use outcome_kind::OutcomeKind;
-pub use own_check::{Check, Proof, UnverifiedRequest};
 pub use recipe::Jwt;
 pub use refusal::Refusal;
 pub(crate) use refusal::VerifyErrorKind;
@@ -63,6 +63,7 @@ pub(crate) use reply::ReplyRules;
 pub use setting::Setting;
 pub(crate) use template::{Part, Template};
 
+pub(crate) use crate::crypto::KeyRule;
 pub use crate::crypto::{Algorithm, Encoding, KeyFormat};
 pub use crate::senders::handshake::Handshake;
 pub use crate::wire::TimeFormat;

@@ -53,7 +53,7 @@ pub enum OutcomeKind {
     /// The handler returned `HandlerError::retry_after`. 503.
     Postponed,
     /// The key that the request names could not be fetched, or your own check could not decide. 503.
-    KeyUnavailable,
+    VerificationUnavailable,
 }
 
 impl OutcomeKind {
@@ -113,7 +113,7 @@ impl OutcomeKind {
             Self::Draining => ("draining", LATER),
             Self::Unrouted => ("unrouted", StatusCode::OK),
             Self::Postponed => ("postponed", LATER),
-            Self::KeyUnavailable => ("key_unavailable", LATER),
+            Self::VerificationUnavailable => ("verification_unavailable", LATER),
         }
     }
 }

@@ -11,7 +11,7 @@ type Apply = fn(&mut Description, &str) -> Result<(), &'static str>;
 #[derive(Clone)]
 pub struct Setting {
     name: &'static str,
-    meaning: &'static str,
+    description: &'static str,
     example: &'static str,
     is_required: bool,
     apply: Apply,
@@ -25,10 +25,10 @@ pub struct Setting {
 impl Setting {
     pub(crate) fn required(
         name: &'static str,
-        meaning: &'static str,
+        description: &'static str,
         example: &'static str,
     ) -> Self {
-        Self { name, meaning, example, is_required: true, apply: |_, _| Ok(()), value: None }
+        Self { name, description, example, is_required: true, apply: |_, _| Ok(()), value: None }
     }
 
     pub(crate) fn optional(self) -> Self {
@@ -45,8 +45,8 @@ impl Setting {
     }
 
     /// What the value is, in words.
-    pub fn meaning(&self) -> &str {
-        self.meaning
+    pub fn description(&self) -> &str {
+        self.description
     }
 
     /// An invented value of the right form.
@@ -122,9 +122,9 @@ impl Description {
 
     pub(crate) fn check_settings(&self) -> Result<(), ConfigError> {
         let mut lacking = self.settings.iter().filter(|it| it.is_required && it.value.is_none());
-        let Some(Setting { name, meaning, .. }) = lacking.next() else { return Ok(()) };
+        let Some(Setting { name, description, .. }) = lacking.next() else { return Ok(()) };
         let message = format!(
-            "{} needs the setting `{name}`, which is {meaning}; give it with `with_setting`",
+            "{} needs the setting `{name}`, which is {description}; give it with `with_setting`",
             self.name
         );
         Err(ConfigError::new(ConfigErrorKind::MissingSetting, message))

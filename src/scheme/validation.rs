@@ -1,6 +1,8 @@
 //! Finds what makes a description unusable or unsafe.
 
-use super::{Algorithm, Description, Format, HeaderFormat, KeyFormat, KeySource, Location, Part};
+use super::{
+    Algorithm, Description, Format, HeaderFormat, KeyFormat, KeyRule, KeySource, Location, Part,
+};
 
 const CREDENTIAL_HEADERS: [&str; 5] =
     ["authorization", "proxy-authorization", "cookie", "x-api-key", "x-gitlab-token"];
@@ -17,7 +19,7 @@ pub(super) fn first_problem(scheme: &Description) -> Option<String> {
             Format::Recipe(recipe) => {
                 recipe.problem(scheme).or_else(|| other_family_problem(scheme))
             }
-            Format::Own => other_family_problem(scheme),
+            Format::Custom => other_family_problem(scheme),
         })
         .or_else(|| shared_problem(scheme));
     problem.map(str::to_owned)
@@ -59,7 +61,7 @@ fn signature_problem(scheme: &Description, format: &HeaderFormat) -> Option<&'st
         ),
         (!matches!(scheme.key_source, KeySource::Given), "`key_set_url` needs a `jwt`"),
         (
-            !scheme.algorithm.is_hmac() && scheme.key_format == KeyFormat::Text,
+            !scheme.algorithm.is_hmac() && scheme.key_rule == KeyRule::Plain(KeyFormat::Text),
             "a public key is binary; set `key_format` to base64 or hex",
         ),
     ])
@@ -120,8 +122,8 @@ fn other_family_problem(scheme: &Description) -> Option<&'static str> {
             "published keys need a public-key `algorithm`, or anyone could sign",
         ),
         (
-            matches!(scheme.format, Format::Own) != (scheme.algorithm == Algorithm::OwnCheck),
-            "`Algorithm::OwnCheck` is set by `Verifier::with_check`, and by nothing else",
+            matches!(scheme.format, Format::Custom) != (scheme.algorithm == Algorithm::Custom),
+            "`Algorithm::Custom` is set by `Verifier::with_check`, and by nothing else",
         ),
     ])
 }

@@ -6,7 +6,7 @@ use crate::base::ConfigError;
 use crate::crypto::sha256;
 use crate::scheme::recipe::{Incoming, Offer, Outgoing, Recipe, Signed};
 use crate::scheme::{
-    Algorithm, Coverage, Encoding, KeyFormat, Refusal, Scheme, Setting, VerifyErrorKind,
+    Algorithm, Coverage, Encoding, KeyRule, Refusal, Scheme, Setting, VerifyErrorKind,
 };
 use crate::wire::form;
 
@@ -23,7 +23,7 @@ pub fn braintree() -> Scheme {
         Scheme::builder("braintree")
             .partly_signed(Braintree, Coverage::Partial, "form fields other than `bt_payload`")
             .algorithm(Algorithm::HmacSha1)
-            .key_format(KeyFormat::Sha1)
+            .key_rule(KeyRule::Sha1)
             .setting(Setting::required(
                 "public_key",
                 "the API's public key that goes with the secret",

@@ -15,7 +15,7 @@ use crate::wire::json;
 pub fn mailgun() -> Scheme {
     preset(
         Scheme::builder("mailgun")
-            .partly_signed(Mailgun, Coverage::NoBody, "all of `event-data`")
+            .partly_signed(Mailgun, Coverage::Unsigned, "all of `event-data`")
             .tolerance(9 * HOUR)
             .event_id(Location::json("/event-data/id"))
             .event_type(Location::json("/event-data/event"))

@@ -25,7 +25,7 @@ pub fn mercadopago() -> Scheme {
         Scheme::builder("mercadopago")
             .partly_signed(
                 MercadoPago,
-                Coverage::NoBody,
+                Coverage::Unsigned,
                 "the whole body, all of the query but `data.id`, and that id's letter case",
             )
             .tolerance(5 * DAY)

@@ -34,7 +34,7 @@ pub fn paypal() -> Scheme {
             .tolerance(73 * HOUR)
             .event_id(Location::json("/id"))
             .event_type(Location::json("/event_type"))
-            .retries_keep_body(),
+            .bodies_are_unique(),
     )
 }
 

@@ -10,7 +10,7 @@ use crate::wire::json;
 /// Plaid. Feature `ecdsa-p256`.
 ///
 /// Its keys are [fetched](crate::manual::keys) from its API, which needs the
-/// [setting](Scheme::with_setting) `client_id` and a [`fetch_secret`](crate::VerifierBuilder::fetch_secret).
+/// [setting](Scheme::with_setting) `client_id` and a [`api_secret`](crate::VerifierBuilder::api_secret).
 /// Set `environment` to `sandbox` for that environment's keys.
 ///
 /// **Those keys sign for all of Plaid's customers.** Check that `item_id` is one of yours.

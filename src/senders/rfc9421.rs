@@ -1,7 +1,8 @@
 use super::preset;
 use crate::scheme::recipe::HttpSignature;
 use crate::scheme::{
-    Algorithm, Coverage, DEFAULT_TOLERANCE, Description, Encoding, KeyFormat, Scheme, Setting,
+    Algorithm, Coverage, DEFAULT_TOLERANCE, Description, Encoding, KeyFormat, KeyRule, Scheme,
+    Setting,
 };
 
 const ALGORITHMS: &[(&str, Algorithm)] = &[
@@ -38,7 +39,7 @@ pub fn rfc9421() -> Scheme {
 fn choose_algorithm(scheme: &mut Description, name: &str) -> Result<(), &'static str> {
     let known = "`hmac-sha256`, or with its feature `ed25519`, `ecdsa-p256-sha256`, `rsa-pss-sha512` or `rsa-v1_5-sha256`";
     scheme.algorithm = ALGORITHMS.iter().find(|known| known.0 == name).ok_or(known)?.1;
-    scheme.key_format =
-        if scheme.algorithm.is_hmac() { KeyFormat::Text } else { KeyFormat::Base64 };
+    let format = if scheme.algorithm.is_hmac() { KeyFormat::Text } else { KeyFormat::Base64 };
+    scheme.key_rule = KeyRule::Plain(format);
     Ok(())
 }

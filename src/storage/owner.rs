@@ -7,7 +7,9 @@ use crate::base::Token;
 pub struct Owner(Token);
 
 impl Owner {
-    /// A token that no other attempt has, in this process or another.
+    /// Makes a token that no other attempt has, in this process or another.
+    ///
+    /// `wasm32-unknown-unknown` has no randomness, so there it is unique only within one instance.
     pub fn unique() -> Self {
         Self(Token::unique())
     }

@@ -11,7 +11,7 @@ use tower_service::Service;
 use super::{Sample, TestClock};
 use crate::adapter::service::Body;
 use crate::base::{Clock, ConfigError, lock};
-use crate::crypto::{Algorithm, KeyFormat, PrivateKey, Secret};
+use crate::crypto::{Algorithm, KeyRule, PrivateKey, Secret};
 use crate::delivery::Delivery;
 use crate::scheme::Scheme;
 use crate::verify::{Signer, Verifier, VerifierBuilder};
@@ -53,7 +53,7 @@ impl TestSender {
             let key = generated_key(scheme.algorithm());
             return Self::with_private_key(scheme, key);
         }
-        let needs_user = scheme.description().key_format == KeyFormat::UserAndPassword;
+        let needs_user = scheme.description().key_rule == KeyRule::UserAndPassword;
         Self::with_secret(
             scheme,
             if needs_user { format!("test:{SECRET}") } else { SECRET.to_owned() },
@@ -80,7 +80,7 @@ impl TestSender {
     pub fn with_private_key(scheme: Scheme, key: PrivateKey) -> Self {
         let scheme = with_example_settings(scheme);
         let signer = or_panic(Signer::with_private_key(scheme.clone(), key));
-        let verifier = Verifier::builder(scheme).named_keys(signer.public_keys());
+        let verifier = Verifier::builder(scheme).named_keys(signer.public_keys_json());
         Self::of(signer, verifier)
     }
 
@@ -93,8 +93,8 @@ impl TestSender {
     }
 
     /// The JSON for [`named_keys`](VerifierBuilder::named_keys), for an app that builds its own verifier.
-    pub fn public_keys(&self) -> String {
-        self.signer.public_keys()
+    pub fn public_keys_json(&self) -> String {
+        self.signer.public_keys_json()
     }
 
     /// Signs at a test clock's time instead of the real one.
@@ -118,7 +118,7 @@ impl TestSender {
     pub fn request(&self, path: &str, sample: &Sample) -> Request<Bytes> {
         let (url, now) = (format!("{BASE_URL}{path}"), self.now());
         let request = or_panic(sample.unsigned_request(self.verifier.scheme(), &url, now));
-        or_panic(self.signer.sign_request_and_body(request, now))
+        or_panic(self.signer.sign_request_rewriting_body(request, now))
     }
 
     /// `sample` as a verified delivery with no scope, to pass straight to a handler or an inbox.

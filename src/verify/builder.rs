@@ -16,7 +16,7 @@ pub struct VerifierBuilder {
     tolerance: Option<Duration>,
     /// Each key's name and text, or the reason why they could not be listed.
     named_keys: Option<Result<Vec<(String, String)>, ConfigError>>,
-    fetch_secret: Option<Secret>,
+    api_secret: Option<Secret>,
     /// The base, and the path and query if the whole URL was given.
     public_url: Option<Result<(String, Option<String>), ConfigError>>,
     handshake_token: Option<Secret>,
@@ -29,7 +29,7 @@ impl VerifierBuilder {
             secrets: Vec::new(),
             tolerance: None,
             named_keys: None,
-            fetch_secret: None,
+            api_secret: None,
             public_url: None,
             handshake_token: None,
         }
@@ -74,8 +74,8 @@ impl VerifierBuilder {
     }
 
     /// Sets the API secret with which keys are fetched. Only Plaid needs one.
-    pub fn fetch_secret(mut self, secret: impl Into<Secret>) -> Self {
-        self.fetch_secret = Some(secret.into());
+    pub fn api_secret(mut self, secret: impl Into<Secret>) -> Self {
+        self.api_secret = Some(secret.into());
         self
     }
 
@@ -145,25 +145,24 @@ impl VerifierBuilder {
             return Err(self.refusal(ConfigErrorKind::InvalidSetting, why));
         }
         for (name, secret) in
-            [("handshake token", &self.handshake_token), ("fetch secret", &self.fetch_secret)]
+            [("handshake token", &self.handshake_token), ("API secret", &self.api_secret)]
         {
             if let Some(Err(error)) = secret.as_ref().map(|secret| secret.check("")) {
                 return Err(ConfigError::new(error.kind(), format!("in the {name}, {error}")));
             }
         }
-        let Self { scheme, secrets, tolerance, fetch_secret, public_url, handshake_token, .. } =
-            self;
+        let Self { scheme, secrets, tolerance, api_secret, public_url, handshake_token, .. } = self;
         let (base_url, public_target) = public_url.transpose()?.unwrap_or_default();
         Ok(Verifier(Arc::new(Config {
             tolerance: tolerance.or(scheme.tolerance()),
             public_target: public_target.filter(|_| scheme.signs_url()),
-            own_check: None,
+            custom_check: None,
             scheme,
             secrets,
             keys,
             named_keys,
             fetches_keys,
-            fetch_secret,
+            api_secret,
             base_url,
             handshake_token,
         })))
@@ -174,7 +173,7 @@ impl VerifierBuilder {
         let scheme = self.scheme.description();
         let has_keys = !self.secrets.is_empty() || self.named_keys.is_some();
         let (kind, why) = match &scheme.key_source {
-            _ if matches!(scheme.format, Format::Own) => (
+            _ if matches!(scheme.format, Format::Custom) => (
                 ConfigErrorKind::InvalidScheme,
                 "is verified by your own check; use `Verifier::with_check`".into(),
             ),
@@ -184,23 +183,23 @@ impl VerifierBuilder {
             ),
             KeySource::Lookup(lookup)
                 if !has_keys
-                    && (self.fetch_secret.is_none()
+                    && (self.api_secret.is_none()
                         || scheme.setting(lookup.account_setting).is_empty()) =>
             {
                 let setting = lookup.account_setting;
                 (
                     ConfigErrorKind::MissingSetting,
                     format!(
-                        "gives out its keys only with the setting `{setting}` and a `fetch_secret`; give both, or `named_keys`"
+                        "gives out its keys only with the setting `{setting}` and a `api_secret`; give both, or `named_keys`"
                     ),
                 )
             }
             KeySource::Given | KeySource::Certificate | KeySource::KeySet(_)
-                if self.fetch_secret.is_some() =>
+                if self.api_secret.is_some() =>
             {
                 (
                     ConfigErrorKind::InvalidSetting,
-                    "fetches no keys with a secret; remove `fetch_secret`".into(),
+                    "fetches no keys with a secret; remove `api_secret`".into(),
                 )
             }
             KeySource::Given if !has_keys => {

@@ -1,7 +1,7 @@
 use std::time::{Duration, SystemTime};
 
 use super::error::Fault;
-use super::format::OwnCheck;
+use super::format::CustomCheck;
 use super::named_keys::NamedKeys;
 use super::window;
 use crate::crypto::{Secret, VerifyingKey};
@@ -18,8 +18,8 @@ pub(super) struct Config {
     /// Given or fetched. A header format names no keys, and has these among `keys`.
     pub(super) named_keys: NamedKeys,
     pub(super) fetches_keys: bool,
-    pub(super) fetch_secret: Option<Secret>,
-    pub(super) own_check: Option<OwnCheck>,
+    pub(super) api_secret: Option<Secret>,
+    pub(super) custom_check: Option<CustomCheck>,
     pub(super) tolerance: Option<Duration>,
     pub(super) base_url: String,
     /// The path and query of a whole public URL.
@@ -40,8 +40,8 @@ impl Config {
             keys: Vec::new(),
             named_keys: NamedKeys::default(),
             fetches_keys: false,
-            fetch_secret: None,
-            own_check: None,
+            api_secret: None,
+            custom_check: None,
             base_url: String::new(),
             public_target: None,
             handshake_token: None,

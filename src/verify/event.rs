@@ -4,8 +4,6 @@
 
 use std::borrow::Cow;
 
-use smallvec::SmallVec;
-
 use super::message::Message;
 use crate::crypto::sha256;
 use crate::scheme::recipe::Facts;
@@ -37,8 +35,8 @@ pub(crate) struct Event<'scheme, 'a> {
 pub(crate) struct OwnedEvent {
     scheme: Scheme,
     facts: Option<Box<Facts>>,
-    /// The [`EventHeaders`], one after another. Most fit without an allocation.
-    headers: SmallVec<[u8; 64]>,
+    /// The [`EventHeaders`], one after another.
+    headers: Vec<u8>,
     /// Of all but the last.
     lengths: [usize; 3],
 }
@@ -49,11 +47,7 @@ impl OwnedEvent {
     pub(super) fn new(scheme: Scheme, facts: Option<Box<Facts>>, sent: EventHeaders<'_>) -> Self {
         let EventHeaders { timestamp, id, event_type, retry } = sent;
         let lengths = [timestamp.len(), id.len(), event_type.len()];
-        let mut headers = SmallVec::from_slice(timestamp);
-        for value in [id, event_type, retry].into_iter().filter(|value| !value.is_empty()) {
-            headers.extend_from_slice(value);
-        }
-        Self { scheme, facts, headers, lengths }
+        Self { scheme, facts, headers: [timestamp, id, event_type, retry].concat(), lengths }
     }
 
     pub(crate) fn scheme(&self) -> &Description {

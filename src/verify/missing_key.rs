@@ -60,11 +60,9 @@ impl MissingKey {
             KeySource::Given => return None,
             KeySource::Certificate => Request::get(name.as_deref()?).body(Bytes::new()).ok()?,
             KeySource::KeySet(url) => Request::get(url).body(Bytes::new()).ok()?,
-            KeySource::Lookup(lookup) => (lookup.request)(
-                scheme,
-                name.as_deref()?,
-                config.fetch_secret.as_ref()?.as_bytes(),
-            )?,
+            KeySource::Lookup(lookup) => {
+                (lookup.request)(scheme, name.as_deref()?, config.api_secret.as_ref()?.as_bytes())?
+            }
         };
         Some(Self {
             scheme: config.scheme.clone(),

@@ -127,8 +127,8 @@ impl Verifier {
 
     #[cfg(feature = "receiver")]
     #[inline]
-    pub(crate) fn has_own_check(&self) -> bool {
-        self.0.own_check.is_some()
+    pub(crate) fn has_custom_check(&self) -> bool {
+        self.0.custom_check.is_some()
     }
 
     /// The first half of verifying, which needs no body.

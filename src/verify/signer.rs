@@ -66,7 +66,7 @@ impl Signer {
     /// The JSON for [`named_keys`](crate::VerifierBuilder::named_keys): the public key, under the name
     /// that this signer's requests give it. It is `{}` for a shared secret. Feature `testing`.
     #[cfg(feature = "testing")]
-    pub fn public_keys(&self) -> String {
+    pub fn public_keys_json(&self) -> String {
         use crate::scheme::{Format, recipe};
         let name = match &self.scheme.description().format {
             Format::Recipe(recipe) => recipe.test_key_name(),
@@ -92,7 +92,7 @@ impl Signer {
         now: SystemTime,
     ) -> Result<Request<Bytes>, ConfigError> {
         let request = Request::post(url).body(Bytes::copy_from_slice(body.as_ref()));
-        self.sign_request_and_body(
+        self.sign_request_rewriting_body(
             request.map_err(|_| bad_url("the URL to sign for is not valid"))?,
             now,
         )
@@ -107,7 +107,7 @@ impl Signer {
     /// # Errors
     /// The scheme signs the URL and the request's is not absolute, `now` is before 1970, or the
     /// scheme cannot cover this body. Or the signature goes in the body, which needs
-    /// [`sign_request_and_body`](Self::sign_request_and_body).
+    /// [`sign_request_rewriting_body`](Self::sign_request_rewriting_body).
     pub fn sign_request<B: AsRef<[u8]>>(
         &self,
         request: Request<B>,
@@ -117,7 +117,7 @@ impl Signer {
             (request, None) => Ok(request),
             (_, Some(_)) => {
                 let message = format!(
-                    "{} signs inside the body; call `sign_request_and_body`, which can change it",
+                    "{} signs inside the body; call `sign_request_rewriting_body`, which can change it",
                     self.scheme.name()
                 );
                 Err(ConfigError::new(ConfigErrorKind::InvalidSetting, message))
@@ -130,7 +130,7 @@ impl Signer {
     ///
     /// # Errors
     /// As `sign_request`.
-    pub fn sign_request_and_body(
+    pub fn sign_request_rewriting_body(
         &self,
         request: Request<Bytes>,
         now: SystemTime,

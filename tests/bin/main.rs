@@ -4,8 +4,10 @@
 mod support;
 
 mod check;
+mod completions;
 mod endpoints;
 mod inbox;
+mod private_ca;
 mod process;
 mod saved_files;
 mod send;

@@ -114,6 +114,6 @@ fn a_file_that_is_no_request_is_an_error_that_names_the_cause() {
 fn oversized_input_is_refused_by_a_stated_limit() {
     verify(format!("{START}{}", "A: b\r\n".repeat(20_000))).assert_error("64 KiB");
     let huge = tempfile::NamedTempFile::new().unwrap();
-    huge.as_file().set_len(33 << 20).unwrap();
-    run(&["verify", "--sender", "elido", huge.path().to_str().unwrap()]).assert_error("32 MiB");
+    huge.as_file().set_len(65 << 20).unwrap();
+    run(&["verify", "--sender", "elido", huge.path().to_str().unwrap()]).assert_error("64 MiB");
 }

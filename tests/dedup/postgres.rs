@@ -1,4 +1,4 @@
-use hookproof::dedup::{DedupStore, Key, KeyStatus, Owner};
+use hookproof::dedup::{DedupStore, Key, KeyStatus, Owner, PostgresStore};
 use hookproof::senders;
 use hookproof::testing::check_store;
 
@@ -22,6 +22,46 @@ async fn expired_rows_go_by_themselves() {
     let store = connect(&place).await;
     eventually("the sweep", async || place.count("hookproof_dedup").await == 1).await;
     assert!(!runs(store, "e1").await);
+}
+
+/// The store's own tasks end with the first runtime, as if the process were frozen whenever they could run.
+fn expired_rows_go_during(call: impl AsyncFn(&Place, PostgresStore)) {
+    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    let (place, store) = runtime().block_on(async {
+        let place = Place::postgres().await;
+        let store = connect(&place).await;
+        (place, store)
+    });
+    runtime().block_on(async {
+        for _ in 0..2 {
+            let expired = "SELECT n, NULL, now() FROM generate_series(1, 900) n";
+            place.sql(&format!("INSERT INTO hookproof_dedup {expired}")).await;
+            tokio::time::pause();
+            tokio::time::advance(secs(61)).await;
+            tokio::time::resume();
+            call(&place, store.clone()).await;
+            let is_swept = async || place.count("hookproof_dedup WHERE length(key) < 4").await == 0;
+            eventually("the sweep", is_swept).await;
+        }
+    });
+}
+
+#[test]
+fn expired_rows_go_with_a_completion_if_no_background_task_runs() {
+    expired_rows_go_during(async |_, store| {
+        assert!(runs(store, &Owner::unique().to_string()).await);
+    });
+}
+
+#[cfg(feature = "sqlx-0_9")]
+#[test]
+fn expired_rows_go_where_only_the_apps_transactions_write() {
+    expired_rows_go_during(async |place, store| {
+        let sender = hookproof::testing::TestSender::new(senders::dosya());
+        let delivery = sender.delivery(&hookproof::testing::Sample::bytes(r#"{"id":"e1"}"#));
+        let mut transaction = place.pool().begin().await.unwrap();
+        assert!(store.first_time_in(&mut transaction, &delivery).await.unwrap());
+    });
 }
 
 #[tokio::test]

@@ -1,19 +1,18 @@
 //! The HTTPS fetcher, against a TLS server on loopback with the private CA of `tests/with-servers`.
 
 use std::io::{BufRead, BufReader, Write};
-use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::thread;
 
 use bytes::Bytes;
 use hookproof::fetch::{HttpsFetcher, KeyFetcher};
 use hookproof::{Receiver, Verifier};
-use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use super::{Key, acme};
 use crate::support::endpoint::Endpoint;
 use crate::support::ms;
+use crate::support::places;
+use crate::support::tls::serve_tls;
 
 #[derive(Clone)]
 enum Answer {
@@ -30,47 +29,19 @@ struct Server {
     paths: Arc<Mutex<Vec<String>>>,
 }
 
-fn file(name: &str) -> String {
-    format!(
-        "{}/{name}",
-        std::env::var("HOOKPROOF_TEST_SERVERS").expect("run this under tests/with-servers")
-    )
-}
-
 fn fetcher() -> HttpsFetcher {
-    HttpsFetcher::with_roots(std::fs::read(file("ca.pem")).unwrap()).unwrap()
+    HttpsFetcher::with_root_certificates_pem(std::fs::read(places::server("CA")).unwrap()).unwrap()
 }
 
 impl Server {
     fn start(answer: Answer) -> Self {
-        let config = rustls::ServerConfig::builder_with_provider(
-            rustls::crypto::aws_lc_rs::default_provider().into(),
-        );
-        let (certificate, key) = (
-            CertificateDer::from_pem_file(file("server.pem")),
-            PrivateKeyDer::from_pem_file(file("server.key")),
-        );
-        let config = config.with_safe_default_protocol_versions().unwrap().with_no_client_auth();
-        let config =
-            Arc::new(config.with_single_cert(vec![certificate.unwrap()], key.unwrap()).unwrap());
-        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let server = Self {
-            port: listener.local_addr().unwrap().port(),
-            answer: Arc::new(answer.into()),
-            paths: Arc::default(),
-        };
-        let (answer, paths) = (server.answer.clone(), server.paths.clone());
-        thread::spawn(move || {
-            for socket in listener.incoming().flatten() {
-                let stream = rustls::StreamOwned::new(
-                    rustls::ServerConnection::new(config.clone()).unwrap(),
-                    socket,
-                );
-                let (answer, paths) = (answer.lock().unwrap().clone(), paths.clone());
-                thread::spawn(move || respond(stream, answer, &paths));
-            }
+        let (answer, paths) = (Arc::new(Mutex::new(answer)), Arc::<Mutex<Vec<_>>>::default());
+        let (current, asked) = (answer.clone(), paths.clone());
+        let port = serve_tls(move |stream| {
+            let answer = current.lock().unwrap().clone();
+            _ = respond(stream, answer, &asked);
         });
-        server
+        Self { port, answer, paths }
     }
 
     fn set(&self, answer: Answer) {
@@ -181,7 +152,10 @@ async fn a_flood_of_unknown_key_ids_causes_few_fetches_and_stops_no_known_key() 
 #[tokio::test]
 async fn a_server_that_is_not_trusted_is_not_asked() {
     let server = Server::start(Answer::Keys(String::new()));
-    let other_roots = HttpsFetcher::with_roots(std::fs::read(file("client.pem")).unwrap()).unwrap();
+    let other_roots = HttpsFetcher::with_root_certificates_pem(
+        std::fs::read(places::server("CLIENT_CERT")).unwrap(),
+    )
+    .unwrap();
     for (fetcher, origin) in [
         (other_roots, "https://localhost"),
         (fetcher(), "https://127.0.0.1"),
@@ -193,5 +167,5 @@ async fn a_server_that_is_not_trusted_is_not_asked() {
         assert!(fetcher.fetch(request).await.is_err(), "{origin}");
     }
     assert_eq!(server.fetches(), 0);
-    assert!(HttpsFetcher::with_roots("no certificate").is_err());
+    assert!(HttpsFetcher::with_root_certificates_pem("no certificate").is_err());
 }

@@ -70,7 +70,7 @@ async fn a_flood_neither_passes_the_cap_nor_keeps_known_keys_from_being_renewed(
         for _ in 0..20 {
             endpoint.status(stranger.request()).await;
         }
-        assert_answer(&endpoint.answer(stranger.request()).await, 503, "key_unavailable");
+        assert_answer(&endpoint.answer(stranger.request()).await, 503, "verification_unavailable");
         publisher.requests().len() - before
     };
     assert_eq!(flood().await, 10);
@@ -102,7 +102,7 @@ async fn a_fetch_that_brings_no_keys_is_a_503() {
     for endpoint in endpoints.into_iter().chain([true, false].map(|hangs| endpoint(Broken(hangs))))
     {
         let response = endpoint.answer(key.request()).await;
-        assert_answer(&response, 503, "key_unavailable");
+        assert_answer(&response, 503, "verification_unavailable");
         assert!(response.headers().contains_key("retry-after"));
     }
 }

@@ -31,7 +31,7 @@ fn published(sender: &str, case: &Case, name: Option<&str>) -> (u16, String) {
 fn fetching_verifier(sender: &str, case: &Case) -> Verifier {
     let builder = match sender {
         "plaid" => Verifier::builder(senders::plaid().with_setting("client_id", "client").unwrap())
-            .fetch_secret(PLAID_SECRET),
+            .api_secret(PLAID_SECRET),
         _ => Verifier::builder(case.scheme(sender)),
     };
     builder.build().unwrap()

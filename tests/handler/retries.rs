@@ -40,6 +40,27 @@ async fn a_completion_is_retried_each_second_and_draining_waits_for_it() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_answer_can_wait_for_the_retries_up_to_a_limit() {
+    for trouble in [REFUSED, HANGS] {
+        for (away, waited) in [(6, secs(6)..=secs(7)), (3600, secs(10)..=secs(12))] {
+            let ((store, _), started) = (failing_to_complete(away, trouble), Instant::now());
+            let builder = builder().await_store_retries(secs(10));
+            assert_eq!(Endpoint::of(builder.build(store.clone())).status(event("e1")).await, 200);
+            assert!(waited.contains(&started.elapsed()), "{:?}", started.elapsed());
+            assert_eq!(store.calls().contains(&"complete"), away == 6);
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn once_can_wait_for_the_retries_too() {
+    let (store, _) = failing_to_complete(6, REFUSED);
+    let once = Once::new(store.clone()).await_store_retries(secs(10));
+    assert_eq!(once.run(&Key::custom("item"), async { Ok(1) }).await.unwrap(), Some(1));
+    assert_eq!(store.calls(), ["claim", "complete"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn draining_and_retrying_both_end() {
     logs::capture();
     let ((store, tries), started) = (failing_to_complete(3600, REFUSED), Instant::now());

@@ -85,7 +85,7 @@ pub(crate) async fn the_parts_of_a_filter_combine(place: Place) {
         (all().since(last), &[3]),
         (all().until(last), &[1, 2]),
         (all().state(EntryState::Done), &[]),
-        (all().entries(2..=u64::MAX).until(at(1 << 40)), &[2, 3]),
+        (all().entry_ids(2..=u64::MAX).until(at(1 << 40)), &[2, 3]),
     ] {
         let entries = inbox.find(&filter, 0, 10).await.unwrap();
         assert_eq!(
@@ -135,8 +135,8 @@ pub(crate) async fn an_entry_shows_its_recent_attempts(place: Place) {
         entry.history().iter().map(|attempt| attempt.error().map(|error| &error[..2])).collect();
     assert_eq!(errors[..2], [Some("21"), Some("22")]);
     assert_eq!(errors[8..], [Some("29"), None]);
-    assert!(entry.history().iter().map(|attempt| attempt.time()).is_sorted());
-    assert!((began..SystemTime::now()).contains(&entry.history()[0].time()));
+    assert!(entry.history().iter().map(|attempt| attempt.started_at()).is_sorted());
+    assert!((began..SystemTime::now()).contains(&entry.history()[0].started_at()));
 }
 
 pub(crate) async fn the_backlog_is_what_is_due(place: Place) {

@@ -69,6 +69,8 @@ on_both_databases![
     scheduling::a_cap_keeps_places_free_for_other_tenants,
     scheduling::a_worker_can_take_only_some_events,
     scheduling::running_until_idle_commits_all_and_takes_lapsed_events,
+    scheduling::running_until_idle_deletes_expired_rows_before_it_returns,
+    scheduling::a_run_with_a_time_limit_leaves_no_event_taken,
     scheduling::events_that_were_fetched_ahead_are_handed_back,
     scheduling::a_deadline_stops_handlers_and_hands_their_events_back,
     scheduling::an_idle_worker_is_handed_each_new_event_once,

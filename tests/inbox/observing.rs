@@ -60,7 +60,7 @@ pub(crate) async fn hooks_hear_of_each_attempt_and_each_dead_letter(place: Place
             "bad dead",
             "erased discarded",
             "flaky failed",
-            "good finished",
+            "good handled",
             "killer dead",
             "later postponed"
         ]
@@ -138,8 +138,8 @@ async fn metrics_have_no_label_that_a_stranger_or_a_tenant_chooses() {
         r#"hookproof_requests_total{sender="dosya",scope="files",outcome="handled"} 2"#,
         r#"hookproof_requests_total{sender="dosya",scope="files",outcome="duplicate"} 1"#,
         r#"hookproof_request_duration_seconds_count{sender="dosya",scope="files",outcome="unverified"} 1"#,
-        r#"hookproof_inbox_attempts_total{sender="dosya",scope="files",outcome="finished"} 2"#,
-        r#"hookproof_inbox_attempt_duration_seconds_count{sender="dosya",scope="files",outcome="finished"} 2"#,
+        r#"hookproof_inbox_attempts_total{sender="dosya",scope="files",outcome="handled"} 2"#,
+        r#"hookproof_inbox_attempt_duration_seconds_count{sender="dosya",scope="files",outcome="handled"} 2"#,
         r#"hookproof_inbox_backlog_events{inbox="webhooks.db"} 1"#,
         r#"hookproof_inbox_backlog_age_seconds{inbox="webhooks.db"}"#,
     ];

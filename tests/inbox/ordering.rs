@@ -69,7 +69,7 @@ pub(crate) async fn a_line_runs_one_at_a_time_and_in_order_across_workers(place:
         for _ in 0..3 {
             sleep(ms(60)).await;
             inboxes[0]
-                .replay(&Filter::new().state(EntryState::Done).entries(1..=24))
+                .replay(&Filter::new().state(EntryState::Done).entry_ids(1..=24))
                 .await
                 .unwrap();
         }

@@ -6,18 +6,14 @@ use bytes::Bytes;
 use futures_util::future::join_all;
 use hookproof::scheme::Coverage;
 use hookproof::testing::{Sample, TestClock, TestSender};
-use hookproof::{Delivery, HandlerError, Verifier, senders};
+use hookproof::{HandlerError, senders};
 use http::Request;
 use serde_json::json;
 
 use crate::support::durable::Runs;
 use crate::support::places::Place;
-use crate::support::resent::{Resent, resent_events};
+use crate::support::resent::{Resent, resent_events, verified};
 use crate::support::{edited, secs};
-
-fn verified(verifier: &Verifier, request: &Request<Bytes>) -> Delivery {
-    verifier.verify_request(request, SystemTime::now()).unwrap().to_delivery("")
-}
 
 pub(crate) async fn a_retry_that_is_signed_afresh_is_a_duplicate_or_revives(place: Place) {
     let inbox = place.inbox().await;
@@ -69,7 +65,7 @@ pub(crate) async fn a_replay_cannot_change_a_body_that_is_not_signed(place: Plac
     assert!(
         runs.all()
             .iter()
-            .all(|run| run.body() == first.body() && run.coverage() == Coverage::NoBody)
+            .all(|run| run.body() == first.body() && run.coverage() == Coverage::Unsigned)
     );
 
     // The retry's token is used up, though it stored no body.

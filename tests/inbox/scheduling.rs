@@ -115,6 +115,28 @@ pub(crate) async fn running_until_idle_commits_all_and_takes_lapsed_events(place
     assert_eq!(inbox.counts().await.unwrap().done(), 2001);
 }
 
+pub(crate) async fn running_until_idle_deletes_expired_rows_before_it_returns(place: Place) {
+    let inbox = place.inbox().await;
+    place.seed_inbox("done", 4500).await;
+    place.sql("UPDATE hookproof_inbox SET due_at = received_at").await;
+    accept_all(&inbox, ["new"]).await;
+    assert_eq!(Runs::of_all_due(&inbox).await.len(), 1);
+    assert_eq!(place.count("hookproof_inbox").await, 1);
+}
+
+pub(crate) async fn a_run_with_a_time_limit_leaves_no_event_taken(place: Place) {
+    let (inbox, runs, quick) = (place.inbox().await, Runs::default(), Arc::new(Semaphore::new(3)));
+    place.seed_inbox("pending", 20).await;
+    assert!(!runs.held_worker(&inbox, &quick).run_until_idle_within(secs(12)).await.unwrap());
+    let counts = inbox.counts().await.unwrap();
+    assert_eq!((counts.done(), counts.pending(), counts.running()), (3, 17, 0));
+    assert_eq!(place.count("hookproof_inbox WHERE state = 'pending' AND attempts > 0").await, 0);
+
+    quick.add_permits(17);
+    assert!(runs.held_worker(&inbox, &quick).run_until_idle_within(secs(600)).await.unwrap());
+    assert_eq!(inbox.counts().await.unwrap().done(), 20);
+}
+
 /// The first 300 events are quick, and the rest never end.
 pub(crate) async fn events_that_were_fetched_ahead_are_handed_back(place: Place) {
     let (inbox, runs, quick) =

@@ -9,6 +9,7 @@ use tokio::time::sleep;
 
 use crate::support::durable::{Runs, accept_all, by_prefix, delivery, found, reach};
 use crate::support::places::Place;
+use crate::support::resent::{Resent, resent_events, verified};
 use crate::support::*;
 
 async fn place_with_effects() -> Place {
@@ -83,6 +84,22 @@ async fn a_delivery_that_no_worker_holds_cannot_be_finished() {
     let (inbox, mut transaction) = (place.inbox().await, place.pool().begin().await.unwrap());
     let error = inbox.finish_in(&mut transaction, &delivery("e1")).await.unwrap_err();
     assert!(error.to_string().contains("first_time_in"), "{error}");
+}
+
+#[tokio::test]
+async fn a_retry_that_is_signed_afresh_is_no_first_time() {
+    let place = Place::postgres().await.on_sqlx();
+    let (store, pool) = (PostgresStore::connect(place.options()).await.unwrap(), place.pool());
+    for Resent { verifier, first, retry, other } in resent_events() {
+        let mut are_first = Vec::new();
+        for request in [first, retry, other] {
+            let delivery = verified(&verifier, &request);
+            let mut transaction = pool.begin().await.unwrap();
+            are_first.push(store.first_time_in(&mut transaction, &delivery).await.unwrap());
+            transaction.commit().await.unwrap();
+        }
+        assert_eq!(are_first, [true, false, true]);
+    }
 }
 
 #[tokio::test]

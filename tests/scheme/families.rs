@@ -3,7 +3,7 @@
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use hookproof::VerifyErrorKind::*;
 use hookproof::scheme::{Algorithm, Jwt, Location, SchemeBuilder, TimeFormat};
-use hookproof::{Scheme, senders};
+use hookproof::{Scheme, VerifyErrorKind, senders};
 use serde_json::json;
 
 use crate::support::signatures::{mac, verdict};
@@ -60,6 +60,28 @@ fn an_unsafe_or_muddled_description_is_refused() {
 }
 
 #[test]
+fn a_token_can_be_limited_by_its_age_and_its_expiry_together() {
+    let bearer = || Jwt::in_header("x-jwt");
+    for token in [bearer().checks_age().checks_expiry(), bearer().checks_expiry().checks_age()] {
+        let scheme = acme().jwt(token).allow_unsigned_body().build().unwrap();
+        for (claims, expected) in [
+            (json!({ "iat": T, "exp": T + 60 }), None),
+            (json!({ "iat": T - 301, "exp": T + 60 }), Some(TooOld)),
+            (json!({ "iat": T }), Some(WrongClaim)),
+        ] {
+            assert_eq!(verdict_on_claims(&scheme, &claims.to_string()), expected, "{claims}");
+        }
+    }
+}
+
+fn verdict_on_claims(scheme: &Scheme, claims: &str) -> Option<VerifyErrorKind> {
+    let signed =
+        [r#"{"alg":"HS256"}"#, claims].map(|part| BASE64_URL_SAFE_NO_PAD.encode(part)).join(".");
+    let token = format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(mac(SECRET, &signed)));
+    verdict(scheme.clone(), &[("x-jwt", token)], "")
+}
+
+#[test]
 fn a_tokens_claims_are_judged_as_they_are_described() {
     let token = Jwt::in_header("x-jwt")
         .claim("aud", "us")
@@ -68,13 +90,7 @@ fn a_tokens_claims_are_judged_as_they_are_described() {
         .true_claim("live")
         .checks_age();
     let scheme = acme().jwt(token).allow_unsigned_body().build().unwrap();
-    let judge = |claims: String| {
-        let signed = [r#"{"alg":"HS256"}"#, &claims]
-            .map(|part| BASE64_URL_SAFE_NO_PAD.encode(part))
-            .join(".");
-        let token = format!("{signed}.{}", BASE64_URL_SAFE_NO_PAD.encode(mac(SECRET, &signed)));
-        verdict(scheme.clone(), &[("x-jwt", token)], "")
-    };
+    let judge = |claims: String| verdict_on_claims(&scheme, &claims);
     for (name, value, expected) in [
         ("aud", json!("also us"), None),
         ("aud", json!(["them", "us"]), None),

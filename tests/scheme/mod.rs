@@ -1,3 +1,3 @@
 mod builder;
+mod custom_check;
 mod families;
-mod own_check;

@@ -38,12 +38,12 @@ fn each_missing_setting_is_refused_by_name() {
     }
     assert_eq!(count, 7);
     assert_refused(
-        Verifier::builder(senders::plaid()).fetch_secret("secret").build(),
+        Verifier::builder(senders::plaid()).api_secret("secret").build(),
         MissingSetting,
         "client_id",
     );
     let plaid = senders::plaid().with_setting("client_id", "1").unwrap();
-    assert_refused(Verifier::builder(plaid).build(), MissingSetting, "fetch_secret");
+    assert_refused(Verifier::builder(plaid).build(), MissingSetting, "api_secret");
 }
 
 #[test]

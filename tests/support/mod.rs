@@ -10,6 +10,8 @@ pub(crate) mod relay;
 pub(crate) mod resent;
 pub(crate) mod signatures;
 pub(crate) mod sources;
+#[cfg(feature = "fetch")]
+pub(crate) mod tls;
 mod vector_verifiers;
 pub(crate) mod vectors;
 

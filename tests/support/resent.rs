@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use bytes::Bytes;
 use hookproof::testing::{Sample, TestClock, TestSender};
-use hookproof::{Scheme, Verifier, senders};
+use hookproof::{Delivery, Scheme, Verifier, senders};
 use http::Request;
 
 use super::{URL, secs, signed, signer, verifier, with_header};
@@ -15,6 +15,10 @@ pub(crate) struct Resent {
     /// The same event, at its second attempt.
     pub(crate) retry: Request<Bytes>,
     pub(crate) other: Request<Bytes>,
+}
+
+pub(crate) fn verified(verifier: &Verifier, request: &Request<Bytes>) -> Delivery {
+    verifier.verify_request(request, SystemTime::now()).unwrap().to_delivery("")
 }
 
 /// In `body`, `EVENT` stands for what names the event, and `TRY` and `TIME` for what a retry changes.

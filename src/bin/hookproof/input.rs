@@ -8,8 +8,8 @@ use crate::Result;
 
 pub(crate) const UTF8_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Room for GitHub's largest body, with a head and chunk sizes.
-const MAX_MIB: u64 = 32;
+/// Room for the largest body of any preset, with a head and chunk sizes.
+const MAX_MIB: u64 = 64;
 const MAX_BYTES: u64 = MAX_MIB << 20;
 
 /// The exact bytes of `path`, or of standard input for `-`.

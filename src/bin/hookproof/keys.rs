@@ -56,7 +56,7 @@ impl KeyOptions {
                     "--write-keys would overwrite the private key; name another file".into()
                 );
             }
-            std::fs::write(path, signer.public_keys() + "\n")
+            std::fs::write(path, signer.public_keys_json() + "\n")
                 .map_err(|error| format!("{path:?} cannot be written: {error}"))?;
         }
         Ok(signer)

@@ -3,6 +3,7 @@
 mod address;
 mod check;
 mod client;
+mod completions;
 mod inbox;
 mod input;
 mod keys;
@@ -48,6 +49,8 @@ enum Command {
     Check(check::Arguments),
     /// Count, find, replay or erase an inbox's events, or migrate it
     Inbox(inbox::Arguments),
+    /// Print a script that makes a shell complete these commands and options
+    Completions(completions::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -61,6 +64,7 @@ fn main() -> ExitCode {
         Command::Verify(arguments) => verify::run(arguments),
         Command::Check(arguments) => check::run(arguments),
         Command::Inbox(inbox) => inbox::run(inbox, arguments.json),
+        Command::Completions(arguments) => completions::run(arguments),
     };
     match report {
         Ok(report) => report.print(arguments.json),

@@ -41,7 +41,7 @@ impl SenderOptions {
                 "{} needs --set {}=…, which is {}",
                 scheme.name(),
                 lacking.name(),
-                lacking.meaning()
+                lacking.description()
             )
             .into()),
             None => Ok(scheme),

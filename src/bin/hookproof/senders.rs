@@ -38,7 +38,7 @@ fn row(scheme: &Scheme) -> [String; 5] {
 
 fn object(scheme: &Scheme) -> Value {
     let settings = scheme.settings().iter().map(|setting| {
-        json!({ "name": setting.name(), "required": setting.is_required(), "meaning": setting.meaning(), "example": setting.example() })
+        json!({ "name": setting.name(), "required": setting.is_required(), "description": setting.description(), "example": setting.example() })
     });
     json!({
         "name": scheme.name(),

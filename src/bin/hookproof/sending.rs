@@ -1,5 +1,6 @@
 //! Makes the requests that a sender would, for `send` and `check`.
 
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
@@ -30,6 +31,9 @@ pub(crate) struct SendingOptions {
     #[arg(long, value_name = "SECONDS", default_value_t = 10)]
     #[arg(value_parser = clap::value_parser!(u64).range(1..=300))]
     timeout: u64,
+    /// For an https URL, trust only the certificate authorities in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
 }
 
 pub(crate) struct Sender {
@@ -48,7 +52,7 @@ pub(crate) struct Sender {
 impl Sender {
     /// `None` if the keys were written and there is no URL.
     pub(crate) fn new(options: SendingOptions) -> Result<Option<Self>> {
-        let SendingOptions { sender, keys, url, event_type, timeout } = options;
+        let SendingOptions { sender, keys, url, event_type, timeout, ca_file } = options;
         let (scheme, endpoint) =
             (sender.scheme()?, url.as_deref().map(address::parse).transpose()?);
         let signer = keys.signer(&scheme, &sender)?;
@@ -68,7 +72,7 @@ impl Sender {
         Ok(Some(Self {
             forger: signer.forger(),
             signer,
-            client: Client::new(Duration::from_secs(timeout)),
+            client: Client::new(Duration::from_secs(timeout), ca_file.as_deref())?,
             scheme,
             endpoint,
             public_url,
@@ -139,7 +143,7 @@ impl Sender {
 
     fn signed_by(&self, by: &Signer, event: &Sample, now: SystemTime) -> Result<Request<Bytes>> {
         let request = event.unsigned_request(&self.scheme, &self.public_url, now)?;
-        let mut request = by.sign_request_and_body(request, now)?;
+        let mut request = by.sign_request_rewriting_body(request, now)?;
         // The target is taken from the signed request, since signing for Twilio can add to it.
         let signed = target(request.uri());
         let arriving = signed.strip_prefix(&self.stripped_prefix).unwrap_or(&signed);

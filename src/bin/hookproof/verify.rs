@@ -87,7 +87,7 @@ fn verifier(arguments: &Arguments) -> Result<Verifier> {
             let why = "gives out its keys only to its customers; give --keys, or --set client_id=… with your API secret as the secret";
             return Err(format!("{} {why}", scheme.name()).into());
         }
-        builder = builder.fetch_secret(sender.secrets()?.remove(0));
+        builder = builder.api_secret(sender.secrets()?.remove(0));
     } else if !sender.secret_files.is_empty() || keys.is_none() && !scheme.publishes_keys() {
         builder = sender.secrets()?.into_iter().fold(builder, VerifierBuilder::secret);
     }

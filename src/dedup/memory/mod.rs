@@ -17,10 +17,15 @@ const DEFAULT_CAPACITY: usize = 1_000_000;
 /// Small enough that rebuilding one shard is no stall.
 const IDS_PER_SHARD: usize = 32 * 1024;
 const MAX_SHARDS: usize = 4096;
+/// Without one, `Instant::now` panics.
+const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 
 /// A store in this process's memory. It forgets everything on a restart. Clones share it.
 ///
 /// Endpoints that share a sender and this store need different [scopes](crate::dedup#scopes).
+///
+/// On [WebAssembly](crate::manual::webassembly) with no clock, a finished id stays until the store is
+/// full, and a lease lapses once it has refused one other claim.
 #[derive(Clone)]
 pub struct MemoryStore {
     shared: Arc<Shared>,
@@ -31,7 +36,7 @@ struct Shared {
     shards: Box<[Mutex<Shard>]>,
     /// Randomly keyed, so that nobody can choose ids that collide.
     hasher: RandomState,
-    started: Instant,
+    started: Option<Instant>,
     forgotten: AtomicU64,
 }
 
@@ -53,7 +58,7 @@ impl MemoryStore {
         let shared = Shared {
             shards: (0..count).map(|_| Mutex::new(Shard::new(share + room))).collect(),
             hasher: RandomState::new(),
-            started: Instant::now(),
+            started: HAS_CLOCK.then(Instant::now),
             forgotten: AtomicU64::new(0),
         };
         Self { shared: Arc::new(shared), clock: Clock::default() }
@@ -73,7 +78,7 @@ impl MemoryStore {
     fn now(&self) -> i64 {
         millis(match self.clock.test_time() {
             Some(time) => time.duration_since(UNIX_EPOCH).unwrap_or_default(),
-            None => self.shared.started.elapsed(),
+            None => self.shared.started.map_or(Duration::ZERO, |started| started.elapsed()),
         })
     }
 
@@ -108,7 +113,12 @@ impl DedupStore for MemoryStore {
     async fn claim(&self, key: &Key, owner: Owner, lease: Duration) -> Result<Claim, StoreError> {
         let (mut shard, digest) = self.shard(key);
         let now = self.now();
-        Ok(shard.claim(digest, owner, now, now + millis(lease)))
+        let claim = shard.claim(digest, owner, now, now + millis(lease));
+        // A lease that could never lapse would lose the event if its holder is gone.
+        if !HAS_CLOCK && matches!(claim, Claim::Busy(_)) {
+            shard.drop_lease(digest);
+        }
+        Ok(claim)
     }
 
     async fn complete(&self, key: &Key, retention: Duration) -> Result<(), StoreError> {

@@ -61,9 +61,7 @@ impl Shard {
 
     /// Returns how many ids were forgotten early to make room.
     pub(super) fn complete(&mut self, digest: Digest, now: i64, until: i64) -> usize {
-        if let Ok(lease) = self.leases.find_entry(digest[0], |lease| lease.digest == digest) {
-            lease.remove();
-        }
+        self.drop_lease(digest);
         let is_same = |at: &u32| self.finished[*at as usize].digest == digest;
         if let Ok(earlier) = self.index.find_entry(digest[0], is_same) {
             self.finished[earlier.remove().0 as usize].until = now;
@@ -78,6 +76,13 @@ impl Shard {
     pub(super) fn release(&mut self, digest: Digest, owner: Owner) {
         let is_own = |lease: &Lease| lease.digest == digest && lease.owner == owner;
         if let Ok(lease) = self.leases.find_entry(digest[0], is_own) {
+            lease.remove();
+        }
+    }
+
+    /// Drops the lease, whoever holds it.
+    pub(super) fn drop_lease(&mut self, digest: Digest) {
+        if let Ok(lease) = self.leases.find_entry(digest[0], |lease| lease.digest == digest) {
             lease.remove();
         }
     }

@@ -70,7 +70,7 @@ impl PostgresStore {
         Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
     }
 
-    /// The SQL that [migrates](crate::manual::stores#upgrades) the table `table` from schema version
+    /// The SQL that [migrates](crate::manual::upgrading#migrations) the table `table` from schema version
     /// `from_version` to this release's. It is empty if the table needs no change.
     ///
     /// # Errors
@@ -116,17 +116,22 @@ impl PostgresStore {
         transaction: &mut sqlx::PgTransaction<'_>,
         delivery: &crate::delivery::Delivery,
     ) -> Result<bool, StoreError> {
+        use crate::storage::postgres::sqlx_0_9::query_in;
         // A key that is only claimed is not finished. The claim is most likely this very request's.
         const FIRST_TIME: &str =
             "INSERT INTO {table} AS held VALUES ($1, NULL, clock_timestamp() + $2 * interval '1 ms')
             ON CONFLICT (key) DO UPDATE SET owner = NULL, expires_at = excluded.expires_at
             WHERE held.owner IS NOT NULL OR held.expires_at <= now() RETURNING true";
-        let Some(key) = delivery.key() else { return Ok(true) };
-        let values = [key.as_str().into(), millis(delivery.retention()).into()];
-        let sql = self.0.database.table.sql(FIRST_TIME);
-        let is_first = !crate::storage::postgres::sqlx_0_9::query_in(transaction, sql, &values)
-            .await?
-            .is_empty();
+        let (database, keys) = (&self.0.database, delivery.0.keys());
+        let Some(key) = keys.first() else { return Ok(true) };
+        database.sweep_if_overdue().await;
+        let mut is_first = true;
+        // In a receiver's order, so that two transactions cannot deadlock.
+        for key in [key].into_iter().chain(keys.second()) {
+            let values = [key.as_str().into(), millis(delivery.retention()).into()];
+            let sql = database.table.sql(FIRST_TIME);
+            is_first = is_first && !query_in(transaction, sql, &values).await?.is_empty();
+        }
         delivery.0.notes.add(if is_first {
             crate::delivery::Note::Stored
         } else {
@@ -173,7 +178,9 @@ impl DedupStore for PostgresStore {
 
     async fn complete(&self, key: &Key, retention: Duration) -> Result<(), StoreError> {
         let values = vec![key.as_str().into(), millis(retention).into()];
-        self.0.database.call(self.0.complete.clone(), values).await.map(drop)
+        self.0.database.call(self.0.complete.clone(), values).await?;
+        self.0.database.sweep_if_overdue().await;
+        Ok(())
     }
 
     async fn release(&self, key: &Key, owner: Owner) -> Result<(), StoreError> {

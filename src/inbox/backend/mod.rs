@@ -204,6 +204,8 @@ pub(super) trait Backend: Send + Sync {
         let message = "only an inbox in PostgreSQL can finish an event in an sqlx transaction";
         Box::pin(std::future::ready(Err(StoreError::invalid_config(message))))
     }
+    /// Deletes some expired rows and bodies, and returns whether more may be left.
+    fn sweep(&self) -> StoreFuture<'_, bool>;
     /// Fails unless the tables can be written to now.
     fn check_writable(&self) -> StoreFuture<'_, ()>;
 

@@ -186,7 +186,7 @@ impl<'a> Attempt<'a> {
                         Kind::Unrouted,
                         Keep { body: self.keep.body.max(self.keep.id), ..self.keep },
                     ),
-                    _ => (Kind::Finished, self.keep),
+                    _ => (Kind::Handled, self.keep),
                 };
                 (transition::finish(self.times.queued, keep, self.started_at), kind, None, None)
             }
@@ -298,7 +298,7 @@ impl Lease for Attempt<'_> {
             outcome.kind = Kind::Discarded;
             // The handler has returned `Ok`, and its commit is why the row is no longer ours.
             if self.has_note(Note::FinishWritten) && outcome.error() == Some(NOT_COMMITTED) {
-                (outcome.kind, outcome.error) = (Kind::Finished, None);
+                (outcome.kind, outcome.error) = (Kind::Handled, None);
             }
         }
         let mut news = News { retry_in: outcome.retry_in, ..News::default() };

@@ -4,17 +4,19 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
+use tokio::time::timeout;
 
 use super::dispatcher::{Dispatcher, Until};
-use super::{AttemptOutcome, Handler, Hooks, IdleWorkers, Phase, Settings, Worker};
+use super::{AttemptOutcome, Handler, Hooks, IdleWorkers, LOG_TARGET, Phase, Settings, Worker};
 use crate::handler::{DEFAULT_LEASE, clamp_lease};
 use crate::inbox::Filter;
 use crate::inbox::backend::Backend;
 use crate::inbox::retry::RetryPolicy;
-use crate::storage::StoreError;
+use crate::storage::{CENTURY, StoreError};
 
 /// More than any process can run, and little enough to count with.
 const MAX_CONCURRENCY: usize = 1 << 30;
+const MAX_SWEEP_TIME: Duration = Duration::from_secs(5);
 
 /// Describes a [`Worker`]. Made by [`Inbox::worker`](crate::inbox::Inbox::worker).
 #[must_use = "a worker does nothing until `spawn` or `run_until_idle` is called"]
@@ -149,7 +151,7 @@ impl WorkerBuilder {
     }
 
     /// Runs events until none can start, for a cron job, a serverless function or a test. It returns
-    /// once all results are recorded.
+    /// once all results are recorded. It also spends up to 5 s on deleting expired rows.
     ///
     /// It does not wait for the time of a retry, nor for events that other workers hold. If this future
     /// is dropped, the worker shuts down in the background.
@@ -157,14 +159,46 @@ impl WorkerBuilder {
     /// # Errors
     /// The database failed or did not answer. A handler's failure is no error here.
     pub async fn run_until_idle(self) -> Result<(), StoreError> {
+        self.run_until_idle_within(CENTURY).await.map(drop)
+    }
+
+    /// Works like [`run_until_idle`](Self::run_until_idle), but returns within `limit`, such as the time
+    /// that a serverless function has left. It returns `false` if the time ran out first.
+    ///
+    /// No event starts in the last quarter of `limit`. That quarter is the time for
+    /// [`Worker::shutdown_within`], so a handler that needs longer is stopped, and its event is handed
+    /// back with no attempt spent. Set [`handler_timeout`](Self::handler_timeout) to half of `limit` or
+    /// less, so that a handler that never ends does spend its attempts.
+    ///
+    /// # Errors
+    /// The database failed or did not answer. A handler's failure is no error here.
+    pub async fn run_until_idle_within(self, limit: Duration) -> Result<bool, StoreError> {
+        let (backend, shutdown_time) = (self.settings.backend.clone(), limit / 4);
         let mut worker = StopOnDrop(self.start(Until::Idle));
-        (&mut worker.0.task).await.map_err(|_| StoreError::new("the worker broke off"))?
+        let work = async {
+            let Ok(ended) = timeout(limit - shutdown_time, &mut worker.0.task).await else {
+                worker.0.stop_within(shutdown_time).await;
+                return Ok(false);
+            };
+            ended.map_err(|_| StoreError::new("the worker broke off"))?.map(|()| true)
+        };
+        tokio::join!(work, timeout(MAX_SWEEP_TIME.min(limit), sweep(&*backend))).0
     }
 
     fn start(self, until: Until) -> Worker {
         let phase = AssertUnwindSafe(self.settings.phase.clone());
         Worker { task: tokio::spawn(Dispatcher::new(self.settings, until).run()), phase }
     }
+}
+
+/// A process that ends or is frozen after its run leaves the back end no time to do this by itself.
+async fn sweep(backend: &dyn Backend) {
+    let warn = |error: &StoreError| {
+        tracing::warn!(target: LOG_TARGET, error = error.to_string(), "deleting expired rows failed");
+    };
+    while backend.check_current().is_ok()
+        && let Ok(true) = backend.sweep().await.inspect_err(warn)
+    {}
 }
 
 struct StopOnDrop(Worker);

@@ -105,6 +105,10 @@ impl Worker {
     /// A handler that is still running a quarter of `limit` before its end, or 1 s if that is less, is
     /// stopped. Its event is handed back with no attempt spent, and another worker can start it at once.
     pub async fn shutdown_within(mut self, limit: Duration) -> bool {
+        self.stop_within(limit).await
+    }
+
+    async fn stop_within(&mut self, limit: Duration) -> bool {
         let hand_back_time = MAX_HAND_BACK_TIME.min(limit / 4);
         self.phase.send_replace(Phase::Stopping);
         if let Ok(is_complete) = timeout(limit - hand_back_time, self.join()).await {

@@ -21,7 +21,7 @@ pub(super) struct Hooks {
 #[non_exhaustive]
 pub enum AttemptOutcomeKind {
     /// The handler succeeded, and the event is done.
-    Finished,
+    Handled,
     /// The handler's [`Routes`](crate::Routes) have no route for it. It is done, and its body is kept.
     Unrouted,
     /// The handler failed, panicked or timed out, and the event will be retried.
@@ -41,7 +41,7 @@ impl AttemptOutcomeKind {
     /// A fixed `snake_case` code, fit for a metric's label.
     pub fn as_str(self) -> &'static str {
         match self {
-            Self::Finished => "finished",
+            Self::Handled => "handled",
             Self::Unrouted => "unrouted",
             Self::Failed => "failed",
             Self::Postponed => "postponed",
@@ -111,7 +111,7 @@ impl AttemptOutcome {
         use AttemptOutcomeKind::*;
         let (error, retry_in) = (self.error(), self.retry_in.unwrap_or_default());
         match self.kind {
-            Finished | Unrouted => tracing::info!(target: LOG_TARGET, "the event is finished"),
+            Handled | Unrouted => tracing::info!(target: LOG_TARGET, "the event is finished"),
             Failed => tracing::warn!(target: LOG_TARGET, error, ?retry_in, "the handler failed"),
             Postponed => tracing::info!(target: LOG_TARGET, ?retry_in, "the event is postponed"),
             Dead => {

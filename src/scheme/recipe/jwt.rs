@@ -37,7 +37,8 @@ pub struct Jwt {
     is_bearer: bool,
     claims: Vec<(String, Expected)>,
     body_hash_claim: Option<String>,
-    lifetime: Lifetime,
+    checks_age: bool,
+    checks_expiry: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -45,13 +46,6 @@ enum Expected {
     OneOf(Vec<String>),
     True,
     Setting(&'static str),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Lifetime {
-    Unlimited,
-    Tolerance,
-    UntilExpiry,
 }
 
 impl Jwt {
@@ -68,7 +62,8 @@ impl Jwt {
             is_bearer: false,
             claims,
             body_hash_claim: None,
-            lifetime: Lifetime::Unlimited,
+            checks_age: false,
+            checks_expiry: false,
         }
     }
 
@@ -95,12 +90,13 @@ impl Jwt {
 
     /// Requires `iat` to be within the scheme's tolerance, for a sender that makes a token for each request.
     pub fn checks_age(self) -> Self {
-        Self { lifetime: Lifetime::Tolerance, ..self }
+        Self { checks_age: true, ..self }
     }
 
     /// Requires `iat` and `exp`, and accepts the token between them, give or take the tolerance.
+    /// Together with [`checks_age`](Self::checks_age), both limits apply.
     pub fn checks_expiry(self) -> Self {
-        Self { lifetime: Lifetime::UntilExpiry, ..self }
+        Self { checks_expiry: true, ..self }
     }
 
     pub(crate) fn setting_claim(mut self, name: &str, setting: &'static str) -> Self {
@@ -117,7 +113,7 @@ impl Jwt {
     }
 
     pub(crate) fn signs_time(&self) -> bool {
-        self.lifetime != Lifetime::Unlimited
+        self.checks_age || self.checks_expiry
     }
 
     /// A built scheme has a valid name.
@@ -165,9 +161,9 @@ impl Jwt {
             },
         };
         let issued_at = if self.signs_time() { time("iat", true)? } else { None };
-        let expires_at = time("exp", self.lifetime == Lifetime::UntilExpiry)?;
+        let expires_at = time("exp", self.checks_expiry)?;
         offer.not_before = issued_at.max(time("nbf", false)?);
-        if self.lifetime == Lifetime::UntilExpiry {
+        if self.checks_expiry && !self.checks_age {
             offer.not_after = expires_at;
         } else {
             // This tolerance can be a day of retries, which must not lengthen `exp`.
@@ -241,7 +237,7 @@ impl Recipe for Jwt {
         if self.signs_time() {
             claims.insert("iat".into(), now.into());
         }
-        if self.lifetime == Lifetime::UntilExpiry {
+        if self.checks_expiry {
             claims.insert("exp".into(), now.saturating_add(LIFETIME).into());
         }
         let signed = [header, claims.into()]

@@ -12,10 +12,11 @@ mod silence;
 pub(crate) mod sqlx_0_9;
 mod table;
 mod tls;
+mod upkeep;
 mod url;
 mod value;
 
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use std::time::Duration;
 
 use driver::Server;
@@ -27,6 +28,7 @@ use pool::Pool;
 pub(crate) use schema::Change;
 pub(crate) use table::Table;
 use tokio::sync::watch;
+use upkeep::Sweeps;
 pub(crate) use value::{Row, Value};
 
 use crate::storage::{Schema, StoreError, transfer_time, within};
@@ -38,8 +40,6 @@ const QUERY_TIMEOUT: Duration = Duration::from_secs(30);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// Shorter than at the start, because a login that hangs keeps its place in the pool.
 const RECONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-const UPKEEP_INTERVAL: Duration = Duration::from_secs(30);
-const SWEEP_ROWS: i64 = 1000;
 
 /// What a store or an inbox tells the engine about its table.
 pub(crate) struct Component<'a> {
@@ -57,6 +57,7 @@ pub(crate) struct Database {
     /// Marked by each call that succeeds. Upkeep waits for that, so that an idle process does not
     /// wake a database that has scaled to zero.
     activity: watch::Sender<()>,
+    sweeps: Sweeps,
     pub(crate) table: Table,
     /// Set if the table needs a migration that the options do not allow.
     outdated: Option<StoreError>,
@@ -76,16 +77,14 @@ impl Database {
             None => Arc::new(Pool::new(&options, size)?),
         };
         let (engine, activity) = (Engine::new(server.clone(), size), watch::Sender::new(()));
-        let database = Self { engine, server, activity, table, outdated: None };
+        let sweeps = Sweeps::new(&table, sweeps);
+        let database = Self { engine, server, activity, sweeps, table, outdated: None };
         let outdated =
             database.prepare_table(schema, options.creates_table, migration_sql_function).await?;
         // That connection is closed. This one stays in the pool, so the first delivery waits for no login.
         drop(within(CONNECT_TIMEOUT, database.server.session()).await?);
         let database = Arc::new(Self { outdated, ..database });
-        let sweeps = sweeps.iter().filter(|_| database.is_current());
-        let sweeps = sweeps.map(|sql| database.statement(&counting(sql), Lane::Bulk, Form::Single));
-        let activity = database.activity.subscribe();
-        tokio::spawn(keep_up(Arc::downgrade(&database), activity, sweeps.collect()));
+        tokio::spawn(upkeep::keep_up(Arc::downgrade(&database), database.activity.subscribe()));
         Ok(database)
     }
 
@@ -96,17 +95,6 @@ impl Database {
     /// Refuses a table that needs a migration.
     pub(crate) fn check_current(&self) -> Result<(), StoreError> {
         self.outdated.as_ref().map_or(Ok(()), |error| Err(error.copy()))
-    }
-
-    /// Returns whether any of `sweeps` may have left expired rows.
-    async fn sweep(&self, sweeps: &[Arc<Statement>]) -> Result<bool, StoreError> {
-        let mut has_more = false;
-        for sweep in sweeps {
-            let call = self.engine.call(sweep.clone(), vec![SWEEP_ROWS.into()]);
-            let count = within(QUERY_TIMEOUT, call).await?.pop().map(|mut row| row.integer());
-            has_more |= count == Some(SWEEP_ROWS);
-        }
-        Ok(has_more)
     }
 
     /// `{table}` in `sql` stands for this table.
@@ -123,34 +111,5 @@ impl Database {
         let rows = within(limit, self.engine.call(statement, values)).await?;
         self.activity.send_replace(());
         Ok(rows)
-    }
-}
-
-/// Makes an `UPDATE` or a `DELETE` give one row, with the number of rows that it changed.
-fn counting(write: &str) -> String {
-    format!("WITH changed AS ({write} RETURNING 1) SELECT count(*) FROM changed")
-}
-
-/// Deletes expired rows and closes idle connections, until the database is dropped.
-async fn keep_up(
-    database: Weak<Database>,
-    mut activity: watch::Receiver<()>,
-    sweeps: Vec<Arc<Statement>>,
-) {
-    activity.mark_changed();
-    while let Some(database) = database.upgrade() {
-        if activity.has_changed().unwrap_or(false) {
-            match database.sweep(&sweeps).await {
-                Ok(true) => continue,
-                Ok(false) => {}
-                Err(error) => {
-                    tracing::warn!(target: LOG_TARGET, error = error.to_string(), "deleting expired rows failed")
-                }
-            }
-            activity.mark_unchanged();
-        }
-        database.server.close_idle_connections();
-        drop(database);
-        tokio::time::sleep(UPKEEP_INTERVAL).await;
     }
 }

@@ -32,7 +32,7 @@ impl PostgresOptions {
     /// Takes a URL such as `postgres://user:password@host/database?sslmode=require&sslrootcert=ca.pem`.
     ///
     /// It may name several hosts, as in `a:5432,b:5432`, and the one that takes writes is used.
-    /// The manual lists [the parameters](crate::manual::stores#postgresql) and what they check.
+    /// The manual lists [the parameters](crate::manual::databases#postgresql) and what they check.
     pub fn new(url: impl Into<String>) -> Self {
         Self {
             url: url.into(),

@@ -3,15 +3,15 @@
 //! A family verifies in two steps. [`Evidence::read`] sees only the headers, so that a receiver can
 //! refuse a request before it reads the body. [`Evidence::verify`] sees the whole request and the keys.
 
+mod custom_check;
 mod header;
 mod header_list;
-mod own_check;
 pub(super) mod recipe;
 
 use std::time::SystemTime;
 
+pub(super) use custom_check::CustomCheck;
 use header_list::first_line;
-pub(super) use own_check::OwnCheck;
 
 use super::config::Config;
 use super::error::Fault;
@@ -30,7 +30,7 @@ pub(super) const MAX_HEADER_BYTES: usize = 4096;
 pub(crate) enum Evidence<'scheme, 'a> {
     Header(header::Evidence<'scheme, 'a>),
     Recipe(&'scheme dyn Recipe),
-    Own,
+    Custom,
 }
 
 /// What is known of a request that has passed.
@@ -75,7 +75,7 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
                 }
                 _ => Ok(Self::Recipe(&**recipe)),
             },
-            Format::Own => Ok(Self::Own),
+            Format::Custom => Ok(Self::Custom),
         }
     }
 
@@ -101,7 +101,7 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
             Self::Recipe(own) => {
                 recipe::verify(*own, config, request, now).map_err(|(_, fault)| fault)
             }
-            _ => own_check::verify(config, request, now),
+            _ => custom_check::verify(config, request, now),
         }
     }
 }
@@ -127,7 +127,7 @@ pub(super) fn content_type(scheme: &Description, body: &[u8]) -> &'static str {
     let own = match &scheme.format {
         Format::Header(format) => format.dialect.and_then(|dialect| dialect.content_type(body)),
         Format::Recipe(recipe) => Some(recipe.content_type()),
-        Format::Own => None,
+        Format::Custom => None,
     };
     own.unwrap_or("application/json")
 }
@@ -137,7 +137,7 @@ pub(super) fn sign(request: &mut Outgoing<'_>) -> Result<(), ConfigError> {
     match &request.scheme.format {
         Format::Header(format) => header::sign(format, request),
         Format::Recipe(recipe) => recipe.sign(request),
-        Format::Own => {
+        Format::Custom => {
             Err(crate::scheme::recipe::unsignable("your own check cannot be signed for"))
         }
     }

@@ -61,7 +61,7 @@ impl Plan {
         };
         if self.change == Change::Replay {
             // Tables that need a migration are refused here, before anything is promised. No id is 0.
-            inbox.replay(&Filter::new().entries(0..=0)).await?;
+            inbox.replay(&Filter::new().entry_ids(0..=0)).await?;
         }
         let matched = inbox.count(&self.filter).await?;
         let events = format!("{matched} event{}", if matched == 1 { "" } else { "s" });
@@ -91,7 +91,7 @@ impl Plan {
         while left > 0 {
             let page = inbox.find(&self.filter, after, left.min(EVENTS_PER_STEP) as usize).await?;
             let Some((first, last)) = page.first().zip(page.last()) else { break };
-            let step = self.filter.clone().entries(first.id()..=last.id());
+            let step = self.filter.clone().entry_ids(first.id()..=last.id());
             *changed += match self.change {
                 Change::Replay => inbox.replay(&step).await?,
                 Change::Erase | Change::Purge => inbox.erase(&step).await?,

@@ -72,7 +72,7 @@ pub(super) async fn dead_letters(inbox: &Inbox, page: Page) -> Result<Report> {
 }
 
 pub(super) async fn show(inbox: &Inbox, id: u64, shows_body: bool) -> Result<Report> {
-    let Some(entry) = inbox.find(&Filter::new().entries(id..=id), 0, 1).await?.pop() else {
+    let Some(entry) = inbox.find(&Filter::new().entry_ids(id..=id), 0, 1).await?.pop() else {
         let lines =
             vec![format!("no event has the id {id}; `find --event-id` takes a sender's id")];
         return Ok(Report {
@@ -85,7 +85,7 @@ pub(super) async fn show(inbox: &Inbox, id: u64, shows_body: bool) -> Result<Rep
     rows.push(("KEY", entry.key().to_string()));
     rows.extend(entry.due_at().map(|due| ("DUE", cell(rfc3339(due).as_deref()))));
     rows.extend(entry.history().iter().map(|attempt| {
-        let time = cell(rfc3339(attempt.time()).as_deref());
+        let time = cell(rfc3339(attempt.started_at()).as_deref());
         ("ATTEMPT", format!("{time}  {}", attempt.error().unwrap_or("succeeded")))
     }));
     let delivery = if shows_body { inbox.delivery(id).await? } else { None };
@@ -161,7 +161,7 @@ fn full_object(entry: &Entry) -> Value {
     object["due_at"] = entry.due_at().and_then(rfc3339).into();
     object["has_body"] = entry.has_body().into();
     object["history"] = history
-        .map(|attempt| json!({ "time": rfc3339(attempt.time()), "error": attempt.error() }))
+        .map(|attempt| json!({ "started_at": rfc3339(attempt.started_at()), "error": attempt.error() }))
         .collect();
     object
 }

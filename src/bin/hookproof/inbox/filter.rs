@@ -73,7 +73,7 @@ impl Flags {
         let filter = with(filter, &self.tenant, Filter::tenant);
         let filter = with(filter, &self.event_type, Filter::event_type);
         let filter = with(filter, &self.event_id, Filter::event_id);
-        let filter = with(filter, &self.id.map(|id| id..=id), Filter::entries);
+        let filter = with(filter, &self.id.map(|id| id..=id), Filter::entry_ids);
         let filter = with(filter, &state, Filter::state);
         let filter = with(filter, &self.since, Filter::since);
         Ok(with(filter, &self.until, Filter::until))

@@ -234,6 +234,10 @@ impl Backend for PostgresBackend {
         })
     }
 
+    fn sweep(&self) -> StoreFuture<'_, bool> {
+        Box::pin(self.database.sweep())
+    }
+
     fn check_writable(&self) -> StoreFuture<'_, ()> {
         // As a batch it gives up on a locked table soon, and many probes share one statement.
         let sql = |p: &mut Parameters| {

@@ -2,6 +2,7 @@
 
 mod dialect;
 mod insert;
+mod sweep;
 mod write;
 
 use std::path::Path;
@@ -11,6 +12,7 @@ use dialect::{Job, Parameters};
 use futures_util::future::BoxFuture;
 use rusqlite::types::Value;
 use rusqlite::{OptionalExtension, Row, params_from_iter};
+use sweep::Expired;
 use tokio::sync::watch;
 
 use super::sql::{QuerySql, TransitionSql};
@@ -31,7 +33,7 @@ pub(crate) struct SqliteBackend(Database);
 impl SqliteBackend {
     pub(crate) async fn open(path: &Path, mode: OpenMode) -> Result<Self, StoreError> {
         let component =
-            Component { schema: &schema::SQLITE, page_size: 4096, sweep: Box::new(write::sweep) };
+            Component { schema: &schema::SQLITE, page_size: 4096, sweep: Box::new(sweep::sweep) };
         Ok(Self(Database::open(path, component, mode).await?))
     }
 
@@ -108,6 +110,10 @@ impl Backend for SqliteBackend {
 
     fn delete(&self, rows: Rows, condition: Condition) -> StoreFuture<'_, Vec<Changed>> {
         self.call(move |job| job.delete(&job.ids_of(&rows, &condition)?, &condition))
+    }
+
+    fn sweep(&self) -> StoreFuture<'_, bool> {
+        self.call(|job| Expired::find(job)?.delete(job))
     }
 
     fn check_writable(&self) -> StoreFuture<'_, ()> {

@@ -1,14 +1,13 @@
 //! The jobs that change rows. SQLite has no locks on rows, so none is passed over.
 
 use rusqlite::types::Value;
-use rusqlite::{Connection, OptionalExtension, Row, params_from_iter};
+use rusqlite::{OptionalExtension, Row, params_from_iter};
 
 use super::dialect::{Job, Parameters};
 use super::{read_counters, read_delivery};
 use crate::inbox::backend::sql::{Dialect, FilterSql, TransitionSql};
 use crate::inbox::backend::{Changed, PickedUp, Rows, SizeLimit, Source, Times};
-use crate::inbox::transition::{self, Change, Condition, Transition};
-use crate::storage::sqlite::SWEEP_ROWS;
+use crate::inbox::transition::{Change, Condition, Transition};
 
 /// A row that a pickup has found.
 struct Candidate {
@@ -184,27 +183,4 @@ impl Job<'_> {
             Ok(PickedUp { id, share, counters, times, order_key, keep_ms, delivery })
         })
     }
-}
-
-pub(super) fn sweep(db: &Connection, now: i64) -> rusqlite::Result<()> {
-    let job = Job { db, now, is_current: true };
-    let (is_expired, drop_body) = (transition::is_expired(), transition::drop_expired_body());
-    let rows = job.ids_of(&Rows::Earliest(SWEEP_ROWS), &is_expired)?;
-    let sql = |p: &mut Parameters| {
-        let table = Parameters::table_through(Some("bodies"), "entry");
-        format!(
-            "SELECT id FROM {table} WHERE {} LIMIT {SWEEP_ROWS}",
-            p.condition(&drop_body.condition)
-        )
-    };
-    let bodies = job.query(sql, |row| row.get(0))?;
-    // Looking first spares an idle inbox the write lock.
-    if rows.is_empty() && bodies.is_empty() {
-        return Ok(());
-    }
-    let transaction =
-        rusqlite::Transaction::new_unchecked(db, rusqlite::TransactionBehavior::Immediate)?;
-    job.delete(&rows, &is_expired)?;
-    job.update(&bodies, &drop_body)?;
-    transaction.commit()
 }

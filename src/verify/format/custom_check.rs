@@ -19,7 +19,7 @@ use crate::wire::{Headers, RawRequest, RequestLine};
 
 /// A panic in it is caught, so nothing can be seen half done.
 #[derive(Clone)]
-pub(in crate::verify) struct OwnCheck(Arc<AssertUnwindSafe<Box<dyn Check>>>);
+pub(in crate::verify) struct CustomCheck(Arc<AssertUnwindSafe<Box<dyn Check>>>);
 
 impl Verifier {
     /// A verifier that runs your own [`Check`], which has an example.
@@ -32,8 +32,10 @@ impl Verifier {
     /// `scheme` is not valid or describes a signature itself, or `check` passes a request that has
     /// no signature. That is tried here, with two such requests.
     pub fn with_check(scheme: SchemeBuilder, check: impl Check) -> Result<Self, ConfigError> {
-        let (scheme, check) =
-            (scheme.build_for_own_check()?, OwnCheck(Arc::new(AssertUnwindSafe(Box::new(check)))));
+        let (scheme, check) = (
+            scheme.build_for_custom_check()?,
+            CustomCheck(Arc::new(AssertUnwindSafe(Box::new(check)))),
+        );
         let headers = HeaderMap::from_iter([(
             header::CONTENT_TYPE,
             HeaderValue::from_static("application/json"),
@@ -49,11 +51,11 @@ impl Verifier {
             );
             return Err(ConfigError::new(ConfigErrorKind::InvalidScheme, message));
         }
-        Ok(Self(Arc::new(Config { own_check: Some(check), ..Config::without_keys(scheme) })))
+        Ok(Self(Arc::new(Config { custom_check: Some(check), ..Config::without_keys(scheme) })))
     }
 }
 
-impl OwnCheck {
+impl CustomCheck {
     fn run(&self, request: UnverifiedRequest<'_>) -> Result<Proof, Refusal> {
         catch_unwind(AssertUnwindSafe(|| self.0.check(&request)))
             .unwrap_or(Err(Refusal::unavailable("the check panicked")))
@@ -66,7 +68,8 @@ pub(super) fn verify<'a>(
     now: SystemTime,
 ) -> Result<Authenticated<'a>, Fault> {
     let RawRequest { line, header_map, body, .. } = request;
-    let (check, headers) = config.own_check.as_ref().zip(header_map).ok_or(Fault::UrlRequired)?;
+    let (check, headers) =
+        config.custom_check.as_ref().zip(header_map).ok_or(Fault::UrlRequired)?;
     let Proof { coverage, event_id, event_type, signed_at, secret_index } =
         check.run(UnverifiedRequest { line, headers, body })?;
     let scheme = config.scheme.description();

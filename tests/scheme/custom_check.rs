@@ -28,7 +28,7 @@ impl Check for Obedient {
                 .secret_index(2)),
             b"fresh" => Ok(whole.signed_at(SystemTime::now())),
             b"stale" => Ok(whole.signed_at(SystemTime::now() - secs(301))),
-            b"open" => Ok(Proof::covering(Coverage::NoBody)),
+            b"open" => Ok(Proof::covering(Coverage::Unsigned)),
             b"later" => Err(Refusal::unavailable("no keys yet")),
             b"panic" => panic!("a bug"),
             _ => Err(Refusal::mismatch("wrong")),

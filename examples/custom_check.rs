@@ -1,7 +1,7 @@
 //! Receives from a sender that no preset and no builder describes, through a check of your own.
 //!
 //! This sender signs the `X-Account` header, the time and the body, which `Scheme::builder` cannot say.
-//! `cargo run --example own_check` plays it against the receiver.
+//! `cargo run --example custom_check` plays it against the receiver.
 
 use std::error::Error;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};

@@ -27,7 +27,7 @@ use crate::wire::RequestLine;
 ///         if !self.0.matches(token.as_bytes()) {
 ///             return Err(Refusal::mismatch("the token is wrong"));
 ///         }
-///         Ok(Proof::covering(Coverage::NoBody))
+///         Ok(Proof::covering(Coverage::Unsigned))
 ///     }
 /// }
 ///
