@@ -57,7 +57,7 @@ fn expected_row(scheme: &Scheme) -> Vec<String> {
     let replays = match (is_signed, scheme.tolerance().is_some()) {
         (true, true) => "yes",
         (true, false) => "while kept",
-        (false, true) => "after the window",
+        (false, true) => "once too old",
         (false, false) => "no",
     };
     let confirmed = match scheme.name() {
@@ -65,14 +65,14 @@ fn expected_row(scheme: &Scheme) -> Vec<String> {
         _ if case.oracle.contains("recipe") => "no",
         _ => "yes",
     };
-    let window = scheme.tolerance().map_or("none".into(), in_words);
+    let tolerance = scheme.tolerance().map_or("none".into(), in_words);
     let (kept, limit) =
         (in_words(scheme.retention()), format!("{} MiB", scheme.body_limit() >> 20));
     [
         &format!("`{}`", scheme.name()),
         feature,
         covered,
-        &window,
+        &tolerance,
         key,
         replays,
         &kept,

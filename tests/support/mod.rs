@@ -12,6 +12,7 @@ pub(crate) mod signatures;
 pub(crate) mod sources;
 #[cfg(feature = "fetch")]
 pub(crate) mod tls;
+mod vector_checks;
 mod vector_verifiers;
 pub(crate) mod vectors;
 
