@@ -2,6 +2,7 @@
 
 use std::time::{Duration, UNIX_EPOCH};
 
+use futures_util::TryStreamExt;
 use hookproof::{Verifier, senders};
 use worker::{Context, Date, Env, Error, Request, Response, Result, console_log, event};
 
@@ -11,13 +12,17 @@ async fn fetch(mut request: Request, env: Env, _: Context) -> Result<Response> {
     let verifier = Verifier::new(senders::dosya(), secret);
     let verifier = verifier.map_err(|error| Error::from(error.to_string()))?;
 
-    // The body is read into memory before it is verified, so its size needs a limit.
-    let length = request.headers().get("content-length")?.and_then(|text| text.parse().ok());
-    if length.is_none_or(|length| verifier.scheme().body_limit() < length) {
-        return Response::error("the body is too large, or has no length", 413);
-    }
     let headers: Vec<_> = request.headers().entries().collect();
-    let body = request.bytes().await?;
+    let mut body = Vec::new();
+    // Anyone can send a body, so stop reading at the limit. A request with none has no stream.
+    if let Ok(mut chunks) = request.stream() {
+        while let Some(chunk) = chunks.try_next().await? {
+            body.extend(chunk);
+            if body.len() > verifier.scheme().body_limit() {
+                return Response::error("too large", 413);
+            }
+        }
+    }
 
     // `SystemTime::now()` panics on this target, so the time comes from the host.
     let now = UNIX_EPOCH + Duration::from_millis(Date::now().as_millis());

@@ -57,7 +57,7 @@ extern "C" fn check_signing() -> usize {
     let signed = senders::all().into_iter().filter_map(|scheme| {
         let signer = Signer::new(scheme.clone(), SECRET).ok()?;
         let verifier = Verifier::builder(scheme).secret(SECRET).public_url(URL).build().unwrap();
-        let request = signer.sign(URL, "{}", now).ok()?;
+        let request = signer.sign(URL, r#"{"webhookTimestamp":1700000000000}"#, now).ok()?;
         Some(verifier.verify_request(&request, now).unwrap().to_delivery(""))
     });
     signed.count()
