@@ -1,6 +1,23 @@
 use std::ops::RangeInclusive;
 
-/// How a signature is made.
+/// The algorithm with which a sender signs its requests.
+///
+/// Pass it to [`SchemeBuilder::algorithm`](crate::scheme::SchemeBuilder::algorithm). The default is
+/// HMAC-SHA256. Every RSA key must have 2,048 to 8,192 bits.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::Scheme;
+/// use hookproof::scheme::Algorithm;
+///
+/// let acme = Scheme::builder("acme")
+///     .signature_header("Acme-Signature")
+///     .algorithm(Algorithm::HmacSha512)
+///     .build()?;
+/// assert!(acme.algorithm().is_hmac());
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Algorithm {
@@ -8,37 +25,39 @@ pub enum Algorithm {
     HmacSha256,
     /// HMAC with SHA-512.
     HmacSha512,
-    /// HMAC with SHA-1. Feature `hmac-sha1`.
+    /// HMAC with SHA-1. Requires the feature `hmac-sha1`.
     #[cfg(feature = "hmac-sha1")]
     HmacSha1,
-    /// Ed25519, with a 32-byte public key. Feature `ed25519`.
+    /// Ed25519, with a 32-byte public key. Requires the feature `ed25519`.
     #[cfg(feature = "ed25519")]
     Ed25519,
-    /// ECDSA on P-256 with SHA-256: a DER signature, and a DER `SubjectPublicKeyInfo` as the key.
-    /// Feature `ecdsa-p256`.
+    /// ECDSA on P-256 with SHA-256, where the signature is in DER. The key is a DER
+    /// `SubjectPublicKeyInfo`. Requires the feature `ecdsa-p256`.
     #[cfg(feature = "ecdsa-p256")]
     EcdsaP256,
-    /// As `EcdsaP256`, but the signature is the 64 bytes of `r` and `s`, as in a JWT's `ES256`.
-    /// Feature `ecdsa-p256`.
+    /// The same as `EcdsaP256`, except that the signature is the 64 bytes of `r` and `s`, as in a
+    /// JWT's `ES256`. Requires the feature `ecdsa-p256`.
     #[cfg(feature = "ecdsa-p256")]
     EcdsaP256Fixed,
-    /// RSA PKCS#1 v1.5 with SHA-256. Every RSA key must have 2,048 to 8,192 bits. Feature `rsa`.
+    /// RSA PKCS#1 v1.5 with SHA-256. Requires the feature `rsa`.
     #[cfg(feature = "rsa")]
     RsaSha256,
-    /// RSA PKCS#1 v1.5 with SHA-1. Feature `rsa`.
+    /// RSA PKCS#1 v1.5 with SHA-1. Requires the feature `rsa`.
     #[cfg(feature = "rsa")]
     RsaSha1,
-    /// RSA-PSS with SHA-512 and a salt of 64 bytes. Feature `rsa`.
+    /// RSA-PSS with SHA-512 and a salt of 64 bytes. Requires the feature `rsa`.
     #[cfg(feature = "rsa")]
     RsaPssSha512,
-    /// Nothing is signed: the request holds the secret itself.
+    /// No signature: each request contains the secret itself, as a token or as basic auth.
     SharedToken,
-    /// Whatever the user's own [`Check`](crate::scheme::Check) does.
+    /// Verification by your own [`Check`](crate::scheme::Check). Only
+    /// [`Verifier::with_check`](crate::Verifier::with_check) can set this algorithm.
     Custom,
 }
 
 impl Algorithm {
-    /// Whether this is an HMAC.
+    /// Returns `true` if the algorithm is an HMAC, for which the sender and the receiver share a
+    /// secret.
     pub fn is_hmac(self) -> bool {
         match self {
             Self::HmacSha256 | Self::HmacSha512 => true,
@@ -48,7 +67,8 @@ impl Algorithm {
         }
     }
 
-    /// Whether the sender signs with a private key, and the receiver has only the public one.
+    /// Returns `true` if the sender signs with a private key, and the receiver has only the public
+    /// key.
     pub fn is_public_key(self) -> bool {
         !self.is_hmac() && !matches!(self, Self::SharedToken | Self::Custom)
     }

@@ -9,15 +9,38 @@ use super::secret::{KNOWN_PREFIXES, Material};
 use super::{Algorithm, PublicKey, Secret, SigningKey, VerifyingKey, signing_key};
 use crate::base::{ConfigError, ConfigErrorKind};
 
-/// How the key is derived from a text [`Secret`](crate::Secret).
+/// The way in which the text of a [`Secret`](crate::Secret) is turned into the bytes of the key.
+///
+/// Pass it to [`SchemeBuilder::key_format`](crate::scheme::SchemeBuilder::key_format). The default
+/// is [`Text`](Self::Text).
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::scheme::KeyFormat;
+/// use hookproof::{Scheme, Verifier};
+///
+/// // Acme's dashboard shows the key as `acme_<base64>`.
+/// let acme = Scheme::builder("acme")
+///     .signature_header("Acme-Signature")
+///     .key_format(KeyFormat::Base64)
+///     .secret_prefix("acme_")
+///     .build()?;
+///
+/// assert!(Verifier::new(acme.clone(), "acme_YW4gZXhhbXBsZSBrZXk=").is_ok());
+/// assert!(Verifier::new(acme, "acme_this is not base64").is_err());
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum KeyFormat {
-    /// The UTF-8 bytes of the whole text, with any prefix.
+    /// The key is the UTF-8 bytes of the whole text, including any prefix.
     Text,
-    /// The text, less the [prefix](crate::scheme::SchemeBuilder::secret_prefix), decoded from base64.
+    /// The key is the text decoded from base64, after its
+    /// [prefix](crate::scheme::SchemeBuilder::secret_prefix) is removed.
     Base64,
-    /// The text, less the [prefix](crate::scheme::SchemeBuilder::secret_prefix), decoded from hex.
+    /// The key is the text decoded from hex, after its
+    /// [prefix](crate::scheme::SchemeBuilder::secret_prefix) is removed.
     Hex,
 }
 

@@ -7,16 +7,26 @@ use std::sync::Arc;
 use super::{Algorithm, sha256};
 use crate::base::{ConfigError, ConfigErrorKind};
 
-/// A private key for a [`Signer`](crate::Signer). It is for tests, and is never printed. Cheap to clone.
+/// A private key with which a test signs requests, through a [`Signer`](crate::Signer).
+///
+/// You need one to test against a sender that uses public-key signatures, such as Discord or
+/// PayPal. The key is for tests only. `Debug` never prints it, and it is cheap to clone.
+///
+/// # Examples
 ///
 /// ```
+/// use std::time::SystemTime;
 /// use hookproof::testing::PrivateKey;
 /// use hookproof::{Signer, Verifier, senders};
 ///
-/// let scheme = senders::telnyx();
-/// let signer = Signer::with_private_key(scheme.clone(), PrivateKey::generate(scheme.algorithm())?)?;
-/// let verifier = Verifier::builder(scheme).named_keys(signer.public_keys_json()).build()?;
-/// # Ok::<(), hookproof::ConfigError>(())
+/// let key = PrivateKey::generate(senders::telnyx().algorithm())?;
+/// let verifier = Verifier::new(senders::telnyx(), key.public_key_pem())?;
+/// let signer = Signer::with_private_key(senders::telnyx(), key)?;
+///
+/// let now = SystemTime::now();
+/// let request = signer.sign("https://example.com/hook", r#"{"data":{"id":"evt_1"}}"#, now)?;
+/// assert_eq!(verifier.verify_request(&request, now)?.event_id().as_deref(), Some("evt_1"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct PrivateKey {
@@ -34,10 +44,12 @@ enum Key {
 }
 
 impl PrivateKey {
-    /// Makes a new key. An RSA key has 2,048 bits.
+    /// Generates a new random key for `algorithm`. An RSA key has 2,048 bits.
     ///
     /// # Errors
-    /// `algorithm` has no private keys, or the system gives no random bytes.
+    ///
+    /// Returns an error if `algorithm` is not a public-key algorithm, or if the operating system
+    /// provides no random bytes.
     pub fn generate(algorithm: Algorithm) -> Result<Self, ConfigError> {
         Key::generate(algorithm).and_then(Self::new).ok_or_else(|| {
             let message = format!("no private key can be made for {algorithm:?}");
@@ -45,10 +57,14 @@ impl PrivateKey {
         })
     }
 
-    /// Reads a key as `openssl genpkey` writes it, or in the older RSA and EC forms.
+    /// Parses a private key from PEM.
+    ///
+    /// The key can be in PKCS#8, as `openssl genpkey` writes it, or in the older RSA (PKCS#1) and
+    /// EC (SEC1) formats.
     ///
     /// # Errors
-    /// `pem` holds no unencrypted Ed25519, P-256 or RSA private key.
+    ///
+    /// Returns an error if `pem` contains no unencrypted Ed25519, P-256 or RSA private key.
     pub fn from_pem(pem: &str) -> Result<Self, ConfigError> {
         Key::from_pem(pem).and_then(Self::new).ok_or_else(|| {
             let message = "this is not an unencrypted Ed25519, P-256 or RSA private key in PEM; \
@@ -57,12 +73,15 @@ impl PrivateKey {
         })
     }
 
-    /// The private key as PKCS#8 PEM, to save for later runs.
+    /// Returns the private key as PKCS#8 PEM, so that you can save it for later test runs.
     pub fn to_pem(&self) -> String {
         self.key.to_pem().map(|(private, _)| private).unwrap_or_default()
     }
 
-    /// The public key as PEM. A verifier takes it as a secret or as a named key.
+    /// Returns the public key as PEM.
+    ///
+    /// Pass it to a verifier as a [secret](crate::VerifierBuilder::secret) or as a [named
+    /// key](crate::VerifierBuilder::named_key).
     pub fn public_key_pem(&self) -> &str {
         &self.public_pem
     }

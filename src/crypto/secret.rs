@@ -10,11 +10,32 @@ use crate::base::{ConfigError, ConfigErrorKind};
 /// Prefixes that senders put before a key. A secret that is only one of these was copied in part.
 pub(super) const KNOWN_PREFIXES: [&str; 4] = ["whsec_", "whpk_", "whsk_", "pdl_ntfset_"];
 
-/// A signing secret or a public key. It is wiped when dropped, and never printed.
+/// A sender's signing secret or public key.
 ///
-/// Text, from a `&str` or a `String`, is given as the sender shows it; the scheme says how the key
-/// is derived from it. A public key can also be PEM or a JWK. It is checked when a [`Verifier`](crate::Verifier) or a
-/// [`Signer`](crate::Signer) is built.
+/// Load one with [`from_env`](Self::from_env) or [`from_file`](Self::from_file), or convert a
+/// `&str` or a `String`. Give the text exactly as the sender shows it, including any prefix such as
+/// `whsec_`. The scheme knows how to derive the key from the text. A public key can also be PEM or
+/// a JWK.
+///
+/// The secret is validated when you build a [`Verifier`](crate::Verifier) or a
+/// [`Signer`](crate::Signer) with it. `Debug` never prints the secret, and its memory is wiped when
+/// it is dropped.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::{Secret, Verifier, senders};
+/// # let directory = tempfile::tempdir()?;
+/// # let path = directory.path().join("stripe-secret");
+/// # std::fs::write(&path, "whsec_example\n")?;
+///
+/// // `path` is a file that your platform mounts, such as `/run/secrets/stripe`.
+/// let secret = Secret::from_file(path)?;
+/// assert_eq!(format!("{secret:?}"), "Secret(..)");
+///
+/// let verifier = Verifier::new(senders::stripe(), secret)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Secret(pub(super) Material);
 
@@ -25,15 +46,19 @@ pub(super) enum Material {
 }
 
 impl Secret {
-    /// The key itself: any non-empty bytes, with no prefix removed and nothing decoded.
+    /// Creates a secret from the raw bytes of a key.
+    ///
+    /// The bytes are used as they are: no prefix is removed and nothing is decoded. They can have
+    /// any values, but must not be empty.
     pub fn from_bytes(key: impl Into<Vec<u8>>) -> Self {
         Self(Material::Bytes(Zeroizing::new(key.into())))
     }
 
-    /// Whether `given` is this secret. The time that it takes tells nothing of the secret's bytes.
+    /// Returns `true` if `given` equals this secret, comparing the bytes in constant time.
     ///
-    /// It is for your own [`Check`](crate::scheme::Check). A secret that a verifier would refuse, such as
-    /// an empty one or a placeholder, matches nothing.
+    /// Use this method in your own [`Check`](crate::scheme::Check), where `==` would allow a timing
+    /// attack. A secret that a verifier would refuse, such as an empty secret or a placeholder,
+    /// matches nothing.
     pub fn matches(&self, given: &[u8]) -> bool {
         self.check("").is_ok() && self.as_bytes().ct_eq(given).into()
     }

@@ -13,11 +13,13 @@ use crate::base::{ConfigError, ConfigErrorKind};
 const MAX_FILE_BYTES: usize = 16 * 1024;
 
 impl Secret {
-    /// Reads a text secret from an environment variable.
+    /// Reads a text secret from the environment variable `name`.
     ///
     /// # Errors
-    /// The variable is unset, or its value is one that [`Verifier::new`](crate::Verifier::new)
-    /// would refuse as empty, quoted or padded.
+    ///
+    /// Returns an error if the variable is not set or is not UTF-8. Also returns an error if the
+    /// value looks wrongly copied: it is empty, only a prefix or a placeholder, has quotes or white
+    /// space around it, or contains a control character.
     pub fn from_env(name: &str) -> Result<Self, ConfigError> {
         let origin = format!("the variable {name:?}");
         match std::env::var(name) {
@@ -30,11 +32,15 @@ impl Secret {
         }
     }
 
-    /// Reads a text secret from a UTF-8 file, less its byte order mark, its line break and any blank
-    /// lines after that.
+    /// Reads a text secret from a UTF-8 file.
+    ///
+    /// A byte order mark, the line break after the secret and any blank lines that follow are
+    /// ignored.
     ///
     /// # Errors
-    /// As [`from_env`](Self::from_env), or the file cannot be read or is over 16 KiB.
+    ///
+    /// Returns an error if the file cannot be read, is larger than 16 KiB or is not UTF-8. Also
+    /// returns an error if the secret looks wrongly copied, as [`from_env`](Self::from_env) does.
     pub fn from_file(path: impl AsRef<Path>) -> Result<Self, ConfigError> {
         let origin = format!("the file {:?}", path.as_ref());
         // Allocated at its full size, because growing would leave a copy of the secret behind.

@@ -8,15 +8,37 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 /// Enough for every HMAC, for Ed25519, and for ECDSA on P-256 in DER.
 const INLINE_BYTES: usize = 72;
 
-/// How a signature is written in its header.
+/// The text encoding in which a sender writes its signature.
+///
+/// Pass it to [`SchemeBuilder::encoding`](crate::scheme::SchemeBuilder::encoding). The default is
+/// [`Hex`](Self::Hex).
+///
+/// # Examples
+///
+/// ```
+/// use std::time::SystemTime;
+/// use hookproof::scheme::Encoding;
+/// use hookproof::{Scheme, Verifier};
+/// # let (secret, body) = ("an example secret", r#"{"id":"evt_1"}"#);
+///
+/// let acme = Scheme::builder("acme")
+///     .signature_header("Acme-Signature")
+///     .encoding(Encoding::Base64)
+///     .build()?;
+///
+/// let headers = [("Acme-Signature", "dRmtQM2Psyxv7GK8zCkM0e9rjBRbjplQSVPOSEMLr9Y=")];
+/// Verifier::new(acme, secret)?.verify(&headers, body, SystemTime::now())?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Encoding {
-    /// Hex digits, in either case.
+    /// Hex digits, in upper or lower case.
     Hex,
-    /// Base64 in the standard alphabet, padded.
+    /// Base64 in the standard alphabet, with padding.
     Base64,
-    /// Base64 in the URL alphabet. Padding is not written, and is allowed.
+    /// Base64 in the URL-safe alphabet. A verifier accepts it with or without padding, and a signer
+    /// writes it without.
     Base64Url,
 }
 

@@ -16,29 +16,54 @@ const MAX_PART: usize = 99;
 /// Marks where the tenant starts. Inside a part it is escaped, so no id can imitate it.
 const TENANT: u8 = b'@';
 
-/// What an event is remembered by: short printable ASCII, whatever the id holds.
+/// A dedup key, or idempotency key: the value by which a store or an inbox recognises an event that
+/// it has seen before.
 ///
-/// It reads like `v1:05:dosya:07:billing:id:05:evt_1`. Compare it with letter case.
-/// [The stored formats](crate::manual::architecture#stored-formats) give the encoding.
+/// A key is short printable ASCII, whatever characters the event's id contains. It looks like
+/// `v1:05:dosya:07:billing:id:05:evt_1`. Keys are case-sensitive, so compare them that way in your
+/// own tables. [The stored formats](crate::manual::architecture#stored-formats) describe the
+/// encoding.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::Key;
+/// use hookproof::senders;
+/// # let (secret, now) = ("whsec_example", std::time::SystemTime::now());
+/// # let signer = hookproof::Signer::new(senders::stripe(), secret)?;
+/// # let request = signer.sign("/hook", r#"{"id":"evt_1"}"#, now)?;
+/// # let verifier = hookproof::Verifier::new(senders::stripe(), secret)?;
+/// # let delivery = verifier.verify_request(&request, now)?.to_delivery("billing");
+///
+/// // Every delivery of Stripe's event `evt_1` in the scope `billing` has this key.
+/// let key = Key::for_event(&senders::stripe(), "billing", "evt_1");
+/// assert_eq!(delivery.key(), Some(&key));
+/// assert_eq!(key.as_str(), "v1:06:stripe:07:billing:id:05:evt_1");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Key(pub(crate) String);
 
 impl Key {
-    /// No key is longer than this many bytes.
+    /// The maximum length of a key, in bytes.
     pub const MAX_LEN: usize = 500;
 
-    /// The key of the event with this signed id, to look it up in a store.
+    /// Creates the key of the event that has this signed id, so that you can look the event up in a
+    /// store.
+    ///
+    /// `scope` is the receiver's [scope](crate::dedup#scopes), or `""` if it has none.
     pub fn for_event(scheme: &Scheme, scope: &str, event_id: impl AsRef<[u8]>) -> Self {
         Self::of_id(&scheme.description().family, scope, event_id.as_ref())
     }
 
-    /// A key for work of your own, which no delivery's key can equal.
+    /// Creates a key for deduplicating work of your own. The key never equals the key of a
+    /// delivery.
     pub fn custom(id: impl AsRef<[u8]>) -> Self {
         Self::of_custom("", "", id.as_ref())
     }
 
-    /// This key as a [per-tenant](crate::manual::frameworks#many-tenants) receiver makes it for
-    /// the tenant `id`.
+    /// Returns this key as a [per-tenant receiver](crate::manual::frameworks#many-tenants) makes it
+    /// for the tenant `id`.
     #[must_use]
     pub fn for_tenant(self, id: &str) -> Self {
         let mut key = self.0.into_bytes();
@@ -47,7 +72,7 @@ impl Key {
         Self(ascii_text(key))
     }
 
-    /// The text to store.
+    /// Returns the key as the text to store.
     pub fn as_str(&self) -> &str {
         &self.0
     }

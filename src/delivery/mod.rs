@@ -31,15 +31,41 @@ use crate::scheme::Coverage;
 use crate::verify::Verified;
 use crate::wire::{JsonError, json};
 
-/// A verified delivery, owned and cheap to clone: what a handler is given.
+/// One verified webhook request, as your handler receives it.
 ///
-/// It comes from a receiver, from an inbox, or from [`Verified::to_delivery`](crate::Verified::to_delivery).
-/// In axum and actix-web it is an extractor.
+/// You get a delivery from a receiver, from an inbox, or from
+/// [`Verified::to_delivery`](crate::Verified::to_delivery). In axum and actix-web, it is an
+/// extractor. A delivery owns its data and is cheap to clone.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::Delivery;
+/// # use hookproof::testing::{Sample, TestSender};
+/// # let body = r#"{"id":"evt_1","type":"invoice.paid","livemode":true}"#;
+/// # let delivery = TestSender::new(hookproof::senders::stripe()).delivery(&Sample::bytes(body));
+///
+/// #[derive(serde::Deserialize)]
+/// struct Event {
+///     livemode: bool,
+/// }
+///
+/// fn is_live_payment(delivery: &Delivery) -> Result<bool, hookproof::JsonError> {
+///     let event: Event = delivery.json()?;
+///     Ok(event.livemode && delivery.event_type().as_deref() == Some("invoice.paid"))
+/// }
+///
+/// assert!(is_live_payment(&delivery)?);
+/// # Ok::<(), hookproof::JsonError>(())
+/// ```
 #[derive(Clone)]
 pub struct Delivery(pub(crate) Arc<Record>);
 
 impl Verified<'_> {
-    /// Copies this into a [`Delivery`] whose dedup key is in `scope`, which may be empty.
+    /// Copies the verified request into an owned [`Delivery`].
+    ///
+    /// `scope` becomes part of the delivery's dedup key, as a receiver's
+    /// [scope](crate::dedup#scopes) does. It may be empty.
     pub fn to_delivery(&self, scope: &str) -> Delivery {
         let receipt = Receipt { scope: scope.into(), ..Receipt::default() };
         Delivery(Record::new(self, Bytes::copy_from_slice(self.body()), receipt))
@@ -47,40 +73,52 @@ impl Verified<'_> {
 }
 
 impl Delivery {
-    /// The scheme's name.
+    /// Returns the sender's name, which is the name of the scheme.
     pub fn sender(&self) -> &str {
         self.0.sender()
     }
 
-    /// The event's id. See [`Verified::event_id`](crate::Verified::event_id).
+    /// Returns the event's id, or `None` if the id is absent or empty.
+    ///
+    /// See [`Verified::event_id`](crate::Verified::event_id) for details.
     pub fn event_id(&self) -> Option<Cow<'_, str>> {
         self.0.event_id().map(Cow::Borrowed)
     }
 
-    /// The event's type. See [`Verified::event_type`](crate::Verified::event_type).
+    /// Returns the event's type, such as `invoice.paid`, or `None` if it has none.
+    ///
+    /// See [`Verified::event_type`](crate::Verified::event_type) for details.
     pub fn event_type(&self) -> Option<Cow<'_, str>> {
         self.0.event_type().map(Cow::Borrowed)
     }
 
-    /// The body, exactly as it arrived.
+    /// Returns the raw body, exactly as it arrived.
     pub fn body(&self) -> &[u8] {
         &self.0.body
     }
 
-    /// Parses the body as JSON. If it is the form `payload=…`, which GitHub and Slack can send, this
-    /// parses the JSON inside.
+    /// Parses the body as JSON.
+    ///
+    /// If the body is a form that starts with `payload=`, as GitHub and Slack can send, the JSON in
+    /// that field is parsed instead.
     ///
     /// # Errors
-    /// The body is not JSON, or does not fit `T`.
+    ///
+    /// Returns an error if the body is not JSON, or does not fit `T`.
     pub fn json<'a, T: Deserialize<'a>>(&'a self) -> Result<T, JsonError> {
         json::parse(self.0.json_bytes())
     }
 
-    /// Parses a form body, as Twilio, Braintree and Slack's commands have. With no body, it parses the
-    /// [signed query](Self::signed_query). Feature `form`, which `receiver` brings.
+    /// Parses the body as a URL-encoded form, as Twilio, Braintree and Slack's commands send.
+    ///
+    /// If the request has no body, the [signed query](Self::signed_query) is parsed instead.
+    /// Requires the feature `form`, which the feature `receiver` turns on.
     ///
     /// # Errors
-    /// The fields do not fit `T`.
+    ///
+    /// Returns an error if the form's fields do not fit `T`.
+    ///
+    /// # Examples
     ///
     /// ```
     /// #[derive(serde::Deserialize)]
@@ -90,7 +128,8 @@ impl Delivery {
     ///     body: String,
     /// }
     /// # use hookproof::testing::{Sample, TestSender};
-    /// # let delivery = TestSender::new(hookproof::senders::twilio()).delivery(&Sample::bytes("From=%2B15550100&Body=Hi+there"));
+    /// # let sample = Sample::bytes("From=%2B15550100&Body=Hi+there");
+    /// # let delivery = TestSender::new(hookproof::senders::twilio()).delivery(&sample);
     ///
     /// let sms: Sms = delivery.form()?;
     /// assert_eq!((&*sms.from, &*sms.body), ("+15550100", "Hi there"));
@@ -101,58 +140,74 @@ impl Delivery {
         crate::wire::form::parse(self.body(), self.signed_query())
     }
 
-    /// How much of the body the signature covers. What it does not cover, a replay can have changed.
+    /// Returns how much of the body the signature covers.
+    ///
+    /// An attacker who replays a request can change any part that is not covered.
     pub fn coverage(&self) -> Coverage {
         self.0.coverage
     }
 
-    /// The URL's query, or as much of it as the scheme signs.
+    /// Returns the part of the URL's query that the signature covers, or `None` if no query is
+    /// signed.
     pub fn signed_query(&self) -> Option<&str> {
         self.0.signed_query.as_deref()
     }
 
-    /// Which secret matched, counted from 0 in the order given.
+    /// Returns the index of the secret that matched, counted from 0 in the order in which the
+    /// secrets were added.
+    ///
+    /// During a secret rotation, the index shows when the old secret is no longer in use.
     pub fn secret_index(&self) -> usize {
         self.0.secret_index
     }
 
-    /// A header that the scheme [keeps](crate::scheme::SchemeBuilder::keep_header), such as
-    /// Shopify's `X-Shopify-Shop-Domain`. Only a receiver fills these in.
+    /// Returns the value of a header that the scheme
+    /// [keeps](crate::scheme::SchemeBuilder::keep_header), such as Shopify's
+    /// `X-Shopify-Shop-Domain`.
     ///
-    /// No signature covers it: whoever replays a request can change it.
+    /// Returns `None` for any other header. Only a receiver records these headers, so a delivery
+    /// from [`Verified::to_delivery`](crate::Verified::to_delivery) has none.
+    ///
+    /// No signature covers the header, so an attacker who replays a request can change its value.
     pub fn unsigned_header(&self, name: &str) -> Option<&str> {
         let header = self.0.headers.iter().find(|(kept, _)| kept.eq_ignore_ascii_case(name));
         header.map(|(_, value)| value.as_str())
     }
 
-    /// The receiver's scope. Empty if there is none.
+    /// Returns the receiver's [scope](crate::dedup#scopes), or an empty string if it has none.
     pub fn scope(&self) -> &str {
         &self.0.scope
     }
 
-    /// The id that a per-tenant receiver's lookup gave.
+    /// Returns the tenant's id, as the lookup of a per-tenant receiver gave it, or `None` for any
+    /// other receiver.
     pub fn tenant(&self) -> Option<&str> {
         self.0.tenant.as_deref()
     }
 
-    /// The dedup key. `None` where the signed bytes do not tell a resend from a new event.
+    /// Returns the dedup key (idempotency key) by which duplicates of this event are recognised.
+    ///
+    /// Returns `None` if the signed bytes cannot tell a resend from a new event, as with a sender
+    /// that sends no id and can repeat a body.
     pub fn key(&self) -> Option<&Key> {
         self.0.keys().key.as_ref()
     }
 
-    /// A second dedup key, for a sender whose retries can have another [`key`](Self::key) because it
-    /// signs each afresh. All attempts at one event share it.
+    /// Returns a second dedup key, which all attempts at one event share, or `None` if the delivery
+    /// has no such key.
     ///
-    /// A receiver and an inbox count a delivery as a duplicate if either key is finished. If you keep
-    /// keys in a table of your own, store and check both.
+    /// Some senders sign each retry afresh, so a retry can have a different [`key`](Self::key) from
+    /// the first attempt. A receiver and an inbox treat a delivery as a duplicate if either key
+    /// belongs to a finished event. If you keep keys in a table of your own, store and check both.
     pub fn retry_key(&self) -> Option<&Key> {
         self.0.keys().retry_key.as_ref()
     }
 
-    /// A key for one item of a batch, in this delivery's sender, scope and tenant.
+    /// Creates a dedup key for one item of a batch. The key includes this delivery's sender, scope
+    /// and tenant.
     ///
     /// `item_id` must be unique among all of the sender's items, not only within this batch. An
-    /// empty one names nothing, so it gets a new key each time and its item always runs.
+    /// empty `item_id` gets a new key on each call, so its item always runs.
     pub fn item_key(&self, item_id: impl AsRef<[u8]>) -> Key {
         self.0.key_with(|family, scope| match item_id.as_ref() {
             [] => Key::unique(family, scope, self.received_at()),
@@ -160,26 +215,31 @@ impl Delivery {
         })
     }
 
-    /// How long this event is remembered once it is finished.
+    /// Returns how long this event is remembered after it has finished.
     pub fn retention(&self) -> Duration {
         self.0.retention
     }
 
-    /// When the request was verified. From an inbox, it is when the inbox accepted it.
+    /// Returns the time at which the request was verified.
+    ///
+    /// For a delivery from an inbox, returns the time at which the inbox accepted it.
     pub fn received_at(&self) -> SystemTime {
         self.0.received_at
     }
 
-    /// Which attempt at this event a worker is making, counted from 1. `None` outside a worker.
+    /// Returns the number of an inbox worker's current attempt at this event, counted from 1, or
+    /// `None` outside a worker.
     ///
-    /// A requeue or a replay starts the count again, and an attempt that ended with
+    /// Requeueing or replaying the event starts the count again. An attempt that ended with
     /// `HandlerError::retry_after` is not counted.
     pub fn attempt(&self) -> Option<u32> {
         self.0.run.as_ref().map(|run| run.attempt)
     }
 
-    /// In a worker, what the function given to `Inbox::trace_context` returned during the request
-    /// that brought this event.
+    /// Returns the trace context that an inbox saved with this event, or `None` outside a worker.
+    ///
+    /// The value is what the function given to `Inbox::trace_context` returned during the request
+    /// that delivered the event.
     pub fn trace_context(&self) -> Option<&str> {
         self.0.run.as_ref()?.trace_context.as_deref()
     }

@@ -1,16 +1,26 @@
-//! dosya's events.
+//! Types for the events that dosya sends about files and shares.
+//!
+//! Use them in a handler for [`senders::dosya`](crate::senders::dosya()): parse the delivery as an
+//! [`Event`], and match on its [`Data`]. [The dosya guide](crate::manual::dosya) covers retries and
+//! secret rotation.
+//!
+//! # Examples
 //!
 //! ```
 //! use hookproof::events::dosya::{Data, Event};
+//! # use hookproof::testing::{Sample, TestSender};
+//! # let sample = Sample::bytes(r#"{"id":"evt_1","type":"file.deleted",
+//! #     "data":{"file_id":"f1","name":"a.txt","permanent":true}}"#);
+//! # let delivery = TestSender::new(hookproof::senders::dosya()).delivery(&sample);
 //!
-//! let event: Event = serde_json::from_str(
-//!     r#"{"id":"evt_1","type":"file.deleted","data":{"file_id":"f1","name":"a.txt","permanent":true}}"#,
-//! )?;
-//! match &event.data {
-//!     Data::FileDeleted(file) => assert!(file.permanent),
-//!     _ => unreachable!(),
-//! }
-//! # Ok::<(), serde_json::Error>(())
+//! let event: Event = delivery.json()?;
+//! let summary = match &event.data {
+//!     Data::FileUploaded(file) => format!("{} was uploaded", file.name),
+//!     Data::FileDeleted(file) => format!("{} was deleted", file.name),
+//!     _ => format!("{} was ignored", event.event_type),
+//! };
+//! assert_eq!(summary, "a.txt was deleted");
+//! # Ok::<(), hookproof::JsonError>(())
 //! ```
 
 use std::fmt;
@@ -18,90 +28,162 @@ use std::fmt;
 use serde::Deserialize;
 use serde_json::Value;
 
-/// One event. A known type whose `data` lacks a documented field is an error, so that it is
-/// retried and not passed over.
+/// One event from dosya.
+///
+/// An event of an unknown type parses, with its data in [`Data::Other`]. An event of a known type
+/// fails to parse if its `data` lacks a documented field, so that the event is retried instead of
+/// being skipped silently.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::events::dosya::Event;
+///
+/// let event: Event = serde_json::from_str(
+///     r#"{"id": "evt_1", "type": "file.deleted", "created": 1700000000,
+///         "data": {"file_id": "f1", "name": "a.txt", "permanent": true}}"#,
+/// )?;
+/// assert_eq!(event.event_type, "file.deleted");
+/// assert_eq!(event.created, Some(1_700_000_000));
+/// assert!(!event.is_test());
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Deserialize)]
 #[serde(try_from = "Envelope")]
 #[non_exhaustive]
 pub struct Event {
-    /// The same on every retry and redelivery.
+    /// The event's id, which is the same on every retry and redelivery.
     pub id: String,
-    /// Such as `file.uploaded`. Empty if the event has none.
+    /// The event's type, such as `file.uploaded`. It is empty if the event has no type.
     pub event_type: String,
-    /// When the event happened, in Unix seconds. A retry keeps it.
+    /// The time at which the event happened, in Unix seconds. A retry has the same time.
     pub created: Option<u64>,
-    /// The workspace in which it happened.
+    /// The id of the workspace in which the event happened.
     pub workspace_id: Option<String>,
-    /// What happened.
+    /// The details of the event, which depend on its type.
     pub data: Data,
     is_test: bool,
 }
 
 impl Event {
-    /// Whether this is the dashboard's test event, a `file.uploaded` about no real file. It is sent
-    /// whatever the endpoint subscribes to.
+    /// Returns `true` if this is the test event that dosya's dashboard sends.
+    ///
+    /// The test event is a `file.uploaded` about a file that does not exist. dosya sends it
+    /// whichever types the endpoint subscribes to.
     pub fn is_test(&self) -> bool {
         self.is_test
     }
 }
 
-/// An event's `data`, by its type.
+/// The `data` of a dosya [`Event`], with one variant for each known event type.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::events::dosya::{Data, Event};
+///
+/// // An unknown type keeps its data as JSON.
+/// let body = r#"{"id": "evt_1", "type": "folder.created", "data": {"name": "Reports"}}"#;
+/// let event: Event = serde_json::from_str(body)?;
+/// assert!(matches!(event.data, Data::Other(data) if data["name"] == "Reports"));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub enum Data {
-    /// `file.uploaded`
+    /// The data of a `file.uploaded` event.
     FileUploaded(FileUploaded),
-    /// `file.deleted`
+    /// The data of a `file.deleted` event.
     FileDeleted(FileDeleted),
-    /// `share.accessed`
+    /// The data of a `share.accessed` event.
     ShareAccessed(ShareAccessed),
-    /// Any other type, with its `data` as it came.
+    /// The `data` of an event of any other type, as untyped JSON.
     Other(Value),
 }
 
-/// A file, or a new version of one, was uploaded.
+/// The data of a `file.uploaded` event: a file, or a new version of a file, was uploaded.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::events::dosya::{Data, Event};
+///
+/// let event: Event = serde_json::from_str(
+///     r#"{"id": "evt_1", "type": "file.uploaded", "data": {
+///         "file_id": "f1", "name": "a.txt", "size": 512, "version": 2, "is_new_version": true}}"#,
+/// )?;
+/// assert!(matches!(event.data, Data::FileUploaded(file) if file.size == 512));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct FileUploaded {
-    /// The file.
+    /// The file's id.
     pub file_id: String,
-    /// Its name.
+    /// The file's name.
     pub name: String,
-    /// Its size in bytes.
+    /// The file's size in bytes.
     pub size: u64,
-    /// Its folder, if it is in one.
+    /// The id of the folder that contains the file, if the file is in a folder.
     pub folder_id: Option<String>,
-    /// The version's number.
+    /// The number of the uploaded version.
     pub version: u64,
-    /// Whether the file existed before.
+    /// `true` if the file already existed, and the upload is a new version of it.
     pub is_new_version: bool,
 }
 
-/// A file was trashed or purged.
+/// The data of a `file.deleted` event: a file was moved to the trash or deleted permanently.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::events::dosya::{Data, Event};
+///
+/// let event: Event = serde_json::from_str(
+///     r#"{"id": "evt_1", "type": "file.deleted",
+///         "data": {"file_id": "f1", "name": "a.txt", "permanent": false}}"#,
+/// )?;
+/// assert!(matches!(event.data, Data::FileDeleted(file) if !file.permanent));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct FileDeleted {
-    /// The file.
+    /// The file's id.
     pub file_id: String,
-    /// Its name.
+    /// The file's name.
     pub name: String,
-    /// `true` if it was purged, `false` if it is in the trash.
+    /// `true` if the file was deleted permanently, and `false` if it is in the trash.
     pub permanent: bool,
 }
 
-/// Someone opened a share.
+/// The data of a `share.accessed` event: someone opened a share.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::events::dosya::{Data, Event};
+///
+/// let event: Event = serde_json::from_str(
+///     r#"{"id": "evt_1", "type": "share.accessed",
+///         "data": {"share_id": "s1", "token": "example", "access_type": "download"}}"#,
+/// )?;
+/// assert!(matches!(event.data, Data::ShareAccessed(share) if share.access_type == "download"));
+/// # Ok::<(), serde_json::Error>(())
+/// ```
 #[derive(Clone, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub struct ShareAccessed {
-    /// The share.
+    /// The share's id.
     pub share_id: String,
     /// The token that opens the share. Keep it out of logs.
     pub token: String,
-    /// `view`, `download`, `download_all`, or a newer kind.
+    /// How the share was accessed: `view`, `download`, `download_all`, or a value that dosya adds
+    /// later.
     pub access_type: String,
-    /// The file that was viewed or downloaded.
+    /// The id of the file that was viewed or downloaded.
     pub file_id: Option<String>,
-    /// The folder that was viewed or downloaded.
+    /// The id of the folder that was viewed or downloaded.
     pub folder_id: Option<String>,
 }
 

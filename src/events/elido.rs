@@ -1,18 +1,27 @@
-//! Elido's envelope. Its payloads are not published, so `data` stays raw JSON for your own types.
+//! A type for the envelope in which Elido sends its events and batches of clicks.
+//!
+//! Use it in a handler for [`senders::elido`](crate::senders::elido()) or
+//! [`senders::elido_v1`](crate::senders::elido_v1()). Elido does not publish the shape of its
+//! payloads, so [`Event`] keeps `data` as raw JSON, which you parse into your own types. [The Elido
+//! guide](crate::manual::elido) covers presets and retries.
+//!
+//! # Examples
 //!
 //! ```
 //! use hookproof::events::elido::Event;
+//! # use hookproof::testing::{Sample, TestSender};
+//! # let body = r#"{"event_id":"e1","type":"link.created","data":{"slug":"spring"}}"#;
+//! # let delivery = TestSender::new(hookproof::senders::elido()).delivery(&Sample::bytes(body));
 //!
 //! #[derive(serde::Deserialize)]
 //! struct Link {
 //!     slug: String,
 //! }
 //!
-//! let event: Event =
-//!     serde_json::from_str(r#"{"event_id":"e1","type":"link.created","data":{"slug":"spring"}}"#)?;
+//! let event: Event = delivery.json()?;
 //! assert_eq!(event.event_type.as_deref(), Some("link.created"));
 //! assert_eq!(event.data_as::<Link>()?.slug, "spring");
-//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! # Ok::<(), hookproof::JsonError>(())
 //! ```
 
 use std::borrow::Cow;
@@ -25,22 +34,43 @@ use serde_json::value::RawValue;
 
 use crate::wire::{JsonError, json};
 
-/// One delivery: a single event or a batch of clicks. Any JSON object or array parses.
+/// The body of one delivery from Elido: a single event, or a batch of clicks.
+///
+/// Any JSON object or array parses as an `Event`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::events::elido::Event;
+///
+/// #[derive(serde::Deserialize)]
+/// struct Click {
+///     slug: String,
+/// }
+///
+/// let event: Event = serde_json::from_str(r#"{"data": [{"slug": "a"}, {"slug": "b"}]}"#)?;
+/// assert!(event.is_batch());
+/// let clicks: Vec<Click> = event.items()?;
+/// assert_eq!(clicks[1].slug, "b");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Event {
-    /// `event_id`, else `id`. Never the id of a batch's item.
+    /// The event's id, from the field `event_id` or else `id`. It is never the id of an item in a
+    /// batch.
     pub id: Option<String>,
-    /// `type`, such as `link.created`.
+    /// The event's type, from the field `type`, such as `link.created`.
     pub event_type: Option<String>,
-    /// `data` as sent, or the whole body if that is an array. JSON `null` if there is none.
+    /// The field `data` as raw JSON, or the whole body if the body is an array. It is JSON `null`
+    /// if the event has no `data`.
     pub data: Box<RawValue>,
-    /// The envelope's fields other than `data`, as sent.
+    /// All top-level fields other than `data`, as raw JSON.
     pub fields: BTreeMap<String, Box<RawValue>>,
 }
 
 impl Event {
-    /// Whether [`data`](Self::data) is an array.
+    /// Returns `true` if [`data`](Self::data) is an array.
     pub fn is_batch(&self) -> bool {
         self.data.get().starts_with('[')
     }
@@ -48,25 +78,35 @@ impl Event {
     /// Parses [`data`](Self::data) as your own type.
     ///
     /// # Errors
-    /// It does not fit `T`.
+    ///
+    /// Returns an error if `data` does not fit `T`.
     pub fn data_as<'a, T: Deserialize<'a>>(&'a self) -> Result<T, JsonError> {
         let data = self.data.get();
         json::parse(data.as_bytes())
             .map_err(|error| if data == "null" { JsonError::no_data() } else { error })
     }
 
-    /// Parses the items of a batch, or a single event's data as one item.
+    /// Parses the items of a batch. If the event is not a batch, its `data` is parsed as the only
+    /// item.
     ///
     /// # Errors
-    /// An item does not fit `T`. To handle the others all the same, use [`each_item`](Self::each_item).
+    ///
+    /// Returns an error if any item does not fit `T`. To handle the other items regardless, use
+    /// [`each_item`](Self::each_item).
     pub fn items<'a, T: Deserialize<'a>>(&'a self) -> Result<Vec<T>, JsonError> {
         if self.is_batch() { self.data_as() } else { Ok(vec![self.data_as()?]) }
     }
 
-    /// Like [`items`](Self::items), but each item has its own result.
+    /// Parses the same items as [`items`](Self::items), but returns a separate result for each.
+    ///
+    /// An item that does not fit `T` therefore does not block the others.
+    ///
+    /// # Examples
     ///
     /// ```
-    /// let event: hookproof::events::elido::Event = serde_json::from_str(r#"{"data":[1,"two",3]}"#)?;
+    /// use hookproof::events::elido::Event;
+    ///
+    /// let event: Event = serde_json::from_str(r#"{"data": [1, "two", 3]}"#)?;
     /// let numbers: Vec<_> = event.each_item::<u32>().map(Result::ok).collect();
     /// assert_eq!(numbers, [Some(1), None, Some(3)]);
     /// # Ok::<(), serde_json::Error>(())

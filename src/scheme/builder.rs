@@ -14,10 +14,33 @@ use crate::base::{ConfigError, ConfigErrorKind};
 
 const DEFAULT_BODY_LIMIT: usize = 4 << 20;
 
-/// Builds a [`Scheme`], and refuses an unsafe one.
+/// A builder that describes how a sender signs its requests, and produces a [`Scheme`].
 ///
-/// With only a [`signature_header`](Self::signature_header), it describes the hex HMAC-SHA256 of
-/// the body under the secret's text.
+/// Start with [`Scheme::builder`], or with [`Scheme::to_builder`] to adjust a preset. If you set
+/// only a [`signature_header`](Self::signature_header), the scheme expects the hex HMAC-SHA256 of
+/// the raw body, with the secret's text as the key.
+///
+/// The setters never fail. [`build`](Self::build) reports any invalid value, and refuses a
+/// description that is unsafe.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::scheme::{Location, TimeFormat};
+/// use hookproof::{Scheme, Verifier};
+/// # let secret = "an example secret";
+///
+/// let acme = Scheme::builder("acme")
+///     .signature_header("Acme-Signature")
+///     .signature_prefix("sha256=")
+///     .timestamp(Location::header("Acme-Timestamp"), TimeFormat::UnixSeconds);
+///
+/// // The timestamp must be signed, or an attacker could change it and replay the request.
+/// assert!(acme.clone().build().is_err());
+///
+/// let verifier = Verifier::new(acme.signs("{timestamp}:{body}").build()?, secret)?;
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct SchemeBuilder {
@@ -70,17 +93,24 @@ impl SchemeBuilder {
         Self { scheme, first_problem: None }
     }
 
-    /// A header that holds signatures. Given again, all the headers are read as one list.
+    /// Adds a header that contains the signature, or a list of signatures.
+    ///
+    /// If you call this more than once, all the headers are read as one list.
     pub fn signature_header(self, name: &str) -> Self {
         self.with_format(header_name(name), |format, name| format.signature_headers.push(name))
     }
 
-    /// What stands before each signature, such as `sha256=`. Items without it are skipped.
+    /// Sets the text that comes before each signature in the header, such as `sha256=`.
+    ///
+    /// Items of the header that lack the prefix are skipped. By default there is no prefix.
     pub fn signature_prefix(self, prefix: &str) -> Self {
         self.with_format(Ok(prefix.to_owned()), |format, prefix| format.signature_prefix = prefix)
     }
 
-    /// What stands between the items of the signature header. Default `,`.
+    /// Sets the character that separates the items of the signature header.
+    ///
+    /// The separator must be a space, or ASCII punctuation other than `+`, `/` and `=`. The default
+    /// is `,`.
     pub fn list_separator(self, separator: char) -> Self {
         let byte = u8::try_from(separator)
             .ok()
@@ -89,19 +119,21 @@ impl SchemeBuilder {
         self.with_format(byte, |format, byte| format.list_separator = byte)
     }
 
-    /// How signatures are written. Default hex.
+    /// Sets the text encoding of the signatures. The default is [`Encoding::Hex`].
     pub fn encoding(mut self, encoding: Encoding) -> Self {
         self.scheme.encoding = encoding;
         self
     }
 
-    /// How signatures are made. Default HMAC-SHA256.
+    /// Sets the signature algorithm. The default is [`Algorithm::HmacSha256`].
     pub fn algorithm(mut self, algorithm: Algorithm) -> Self {
         self.scheme.algorithm = algorithm;
         self
     }
 
-    /// How the key is derived from the secret's text. Default: it is the text.
+    /// Sets how the key is derived from the secret's text.
+    ///
+    /// The default is [`KeyFormat::Text`], which uses the text itself as the key.
     pub fn key_format(self, format: KeyFormat) -> Self {
         self.key_rule(KeyRule::Plain(format))
     }
@@ -111,29 +143,47 @@ impl SchemeBuilder {
         self
     }
 
-    /// What the sender puts before its secrets, such as `whsec_`. It is dropped before a base64 or
-    /// hex key is decoded, and stays part of a text key.
+    /// Sets the prefix with which the sender's secrets start, such as `whsec_`.
+    ///
+    /// The prefix is removed before a base64 or hex key is decoded. With [`KeyFormat::Text`], the
+    /// prefix stays part of the key.
     pub fn secret_prefix(mut self, prefix: &str) -> Self {
         prefix.clone_into(&mut self.scheme.secret_prefix);
         self
     }
 
-    /// The signed bytes, as text with the placeholders `{body}`, `{timestamp}`, `{id}`, `{url}` and
-    /// `{method}`. Default `{body}`.
+    /// Sets which bytes the sender signs, as a template such as `{timestamp}.{body}`.
     ///
-    /// `{id}` is the [`event_id`](Self::event_id) header. It must come before the body, and be
-    /// followed by a separator or an RFC 3339 time. A request whose id holds that separator is
-    /// refused, since its signed bytes could be cut a second way. In the layout
-    /// `{id}.{timestamp}.{body}`, with any separators and a Unix time, that is so only if a number
-    /// follows it that could be a time from 2001 to 2286.
+    /// The template is literal text with the placeholders below. It must contain `{body}`, and
+    /// cannot contain a literal `{`. The default is `{body}`.
     ///
-    /// A literal `{` cannot be signed.
+    /// | Placeholder | What it stands for |
+    /// |---|---|
+    /// | `{body}` | The raw body |
+    /// | `{timestamp}` | The [`timestamp`](Self::timestamp), as the sender wrote it |
+    /// | `{id}` | The value of the [`event_id`](Self::event_id) header |
+    /// | `{url}` | The public URL that the sender called, with its query |
+    /// | `{method}` | The HTTP method |
+    ///
+    /// `{id}` must come before `{body}`, and must be followed by a separator or by an RFC 3339
+    /// timestamp. A request whose id contains that separator is refused, because the same signed
+    /// bytes could be split into a different id and body.
+    ///
+    /// The rule is looser for the layout `{id}.{timestamp}.{body}`, with any separators and a Unix
+    /// time. There, an id is refused only if a separator inside it is followed by a number that
+    /// could be a time from 2001 to 2286.
     pub fn signs(self, template: &str) -> Self {
         self.with_format(Template::parse(template), |format, template| format.template = template)
     }
 
-    /// Where the signed time is. This turns on a window of 300 s. Given again with a header, it
-    /// adds another name for that header.
+    /// Sets where the signed timestamp is, and how it is written.
+    ///
+    /// This turns on the timestamp check, which limits replay attacks. The default
+    /// [`tolerance`](Self::tolerance) is 5 minutes. Unless the timestamp is in the body, you must
+    /// also put `{timestamp}` in [`signs`](Self::signs).
+    ///
+    /// If the timestamp is in a header, you can call this again to add another name for that
+    /// header.
     pub fn timestamp(mut self, location: Location, format: TimeFormat) -> Self {
         self.scheme.timestamp.push(location);
         self.scheme.time_format = format;
@@ -141,39 +191,52 @@ impl SchemeBuilder {
         self
     }
 
-    /// How far the signed time may be from `now`, in either direction.
+    /// Sets the timestamp tolerance: how far the signed time may be from the current time, in
+    /// either direction.
+    ///
+    /// The default is 5 minutes for a scheme that signs a time.
     pub fn tolerance(mut self, tolerance: Duration) -> Self {
         self.scheme.tolerance = Some(tolerance);
         self
     }
 
-    /// Where the event's id is. Given again, it adds a place to look when the earlier ones are
-    /// empty. Signed places come before unsigned ones, whatever the order of the calls.
+    /// Sets where the event's id is. The id is used to recognise duplicates.
+    ///
+    /// Call this again to add a fallback location, which is read when the earlier ones are empty.
+    /// Signed locations are always read before unsigned ones, whatever the order of the calls.
     pub fn event_id(mut self, location: Location) -> Self {
         self.scheme.event_id.push(location);
         self
     }
 
-    /// Where the event's type is. It can be given again, as [`event_id`](Self::event_id) can.
+    /// Sets where the event's type is.
+    ///
+    /// Call this again to add a fallback location, as with [`event_id`](Self::event_id).
     pub fn event_type(mut self, location: Location) -> Self {
         self.scheme.event_type.push(location);
         self
     }
 
-    /// A delivery with an array at this JSON pointer is a batch, which the type filter never drops.
+    /// Marks a delivery as a batch of events if its body has an array at this JSON pointer.
+    ///
+    /// A receiver's `event_types` filter never drops a batch.
     pub fn batch_at(self, pointer: &str) -> Self {
         self.with(json_pointer(pointer), |scheme, pointer| scheme.batches.push(pointer))
     }
 
-    /// Says that distinct events can have the same bytes, so a delivery without an id always runs.
+    /// Declares that two distinct events from this sender can have exactly the same bytes.
+    ///
+    /// A delivery without an id then has no dedup key, and its handler always runs.
     pub fn bodies_repeat(mut self) -> Self {
         self.scheme.bodies_repeat = true;
         self
     }
 
-    /// Says that a retry is signed afresh but has the same body, and that no two events share a body.
+    /// Declares that no two events share a body, and that a retry has the same body as the first
+    /// attempt but a new signature.
     ///
-    /// A delivery with no signed id then gets a [retry key](crate::Delivery::retry_key), so that it runs once.
+    /// A delivery without a signed id then gets a [retry key](crate::Delivery::retry_key), so that
+    /// its retries are recognised as duplicates.
     pub fn bodies_are_unique(self) -> Self {
         self.retries_keep(fingerprint::whole_body)
     }
@@ -190,48 +253,59 @@ impl SchemeBuilder {
         })
     }
 
-    /// A header into which the sender copies a value of the body. A [`Signer`](crate::Signer)
-    /// writes it; nothing trusts it.
+    /// Adds a header into which the sender copies a value from the JSON body.
+    ///
+    /// A [`Signer`](crate::Signer) writes the header, so that test requests look like real ones.
+    /// Verification does not trust it. `from` must be a [`Location::json`].
     pub fn copied_header(self, name: &str, from: Location) -> Self {
         let pointer = from.as_json().cloned().ok_or("a copied header needs `Location::json`");
         let pair = header_name(name).and_then(|name| Ok((name, pointer?)));
         self.with(pair, |scheme, pair| scheme.copied_headers.push(pair))
     }
 
-    /// A header that handlers can read through
-    /// [`Delivery::unsigned_header`](crate::Delivery::unsigned_header), and that an inbox stores.
-    /// Credentials and signatures are refused.
+    /// Adds a header that handlers can read with
+    /// [`Delivery::unsigned_header`](crate::Delivery::unsigned_header).
+    ///
+    /// An inbox stores the header with the event, so [`build`](Self::build) refuses a header that
+    /// contains credentials or the signature.
     pub fn keep_header(self, name: &str) -> Self {
         self.with(header_name(name), |scheme, name| scheme.kept_headers.push(name))
     }
 
-    /// The name that dedup keys carry, for two schemes that deliver the same events. Default: the
-    /// scheme's name.
+    /// Sets the sender's name as it appears in dedup keys.
+    ///
+    /// Give two schemes the same family if they deliver the same events, so that an event finished
+    /// under one scheme is a duplicate under the other. The default is the scheme's name.
     pub fn family(mut self, family: &str) -> Self {
         family.clone_into(&mut self.scheme.family);
         self
     }
 
-    /// How long a finished event is remembered. Cover the sender's last resend. Default 7 days.
+    /// Sets how long a finished event is remembered, so that its duplicates are skipped.
+    ///
+    /// Choose a time that covers the sender's last retry or manual resend. The default is 7 days.
     pub fn retention(mut self, retention: Duration) -> Self {
         self.scheme.retention = retention;
         self
     }
 
-    /// The largest body, in bytes. Default 4 MiB.
+    /// Sets the size of the largest body that a receiver accepts, in bytes. The default is 4 MiB.
     pub fn body_limit(mut self, bytes: usize) -> Self {
         self.scheme.body_limit = bytes;
         self
     }
 
-    /// The status that this sender needs for an outcome. A success must stay a 2xx, and a failure
-    /// a 4xx or 5xx.
+    /// Sets the HTTP status with which a receiver responds to this sender for `outcome`.
+    ///
+    /// A successful outcome needs a 2xx status, and a failure needs a 4xx or 5xx status. The status
+    /// of [`OutcomeKind::Handshake`] cannot be changed. [`OutcomeKind`] lists the defaults.
     pub fn status(self, outcome: OutcomeKind, status: StatusCode) -> Self {
         let allowed = outcome.check_status(status).map_err(|error| error.to_string());
         self.with(allowed, |scheme, ()| scheme.statuses.insert(0, (outcome, status)))
     }
 
-    /// Says that the sender wants no body in an error response.
+    /// Makes a receiver send its error responses with an empty body, for a sender that requires
+    /// this.
     pub fn empty_error_bodies(mut self) -> Self {
         self.scheme.empty_error_bodies = true;
         self
@@ -256,11 +330,14 @@ impl SchemeBuilder {
         self
     }
 
-    /// Checks the description.
+    /// Validates the description and returns the [`Scheme`].
     ///
     /// # Errors
-    /// [`InvalidScheme`](ConfigErrorKind::InvalidScheme), when it leaves the body unsigned, puts a
-    /// window on an unsigned time, or is incomplete.
+    ///
+    /// Returns an error of the kind [`InvalidScheme`](ConfigErrorKind::InvalidScheme) if the
+    /// description is incomplete or has an invalid value. Also returns that error if the
+    /// description is unsafe, for example because it leaves the body unsigned or sets a tolerance
+    /// for a timestamp that is not signed.
     pub fn build(self) -> Result<Scheme, ConfigError> {
         match self.first_problem.or_else(|| validation::first_problem(&self.scheme)) {
             None => Ok(Scheme(Arc::new(self.scheme))),

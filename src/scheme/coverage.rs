@@ -2,31 +2,47 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// How much of a body its signature covers.
+/// How much of a request's body the signature covers.
 ///
-/// Whoever has captured one request can change what is not covered, and the request still verifies.
-/// [`Scheme::not_covered`](super::Scheme::not_covered) says which parts those are.
+/// An attacker who has captured one request can change any part that is not covered, and the
+/// request still verifies. [`Scheme::not_covered`](super::Scheme::not_covered) names those parts.
+/// Your own [`Check`](super::Check) states its coverage with
+/// [`Proof::covering`](super::Proof::covering).
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::scheme::Coverage;
+/// use hookproof::senders;
+///
+/// assert_eq!(senders::stripe().coverage(), Coverage::WholeBody);
+///
+/// // Mailgun signs only a time and a token.
+/// assert_eq!(senders::mailgun().coverage(), Coverage::Unsigned);
+/// assert_eq!(senders::mailgun().not_covered(), Some("all of `event-data`"));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Coverage {
-    /// Every byte of the body.
+    /// Every byte of the body is signed.
     WholeBody,
-    /// Some fields of the body.
+    /// Only some fields of the body are signed.
     Partial,
-    /// Only a checksum of the body, which another body can be made to fit.
+    /// Only a checksum of the body is signed. An attacker can make another body with the same
+    /// checksum.
     Checksum,
-    /// None of the body.
+    /// No part of the body is signed.
     Unsigned,
 }
 
 impl Coverage {
-    /// Whether all of the body is covered.
+    /// Returns `true` if the signature covers the whole body.
     pub fn is_whole(self) -> bool {
         self == Self::WholeBody
     }
 
-    /// A fixed `snake_case` code.
+    /// Returns a fixed `snake_case` name for the coverage, such as `whole_body`.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::WholeBody => "whole_body",

@@ -13,9 +13,12 @@ use super::{
 use crate::base::ConfigError;
 
 impl SchemeBuilder {
-    /// Says that the sender puts the secret itself in this header.
+    /// Declares that the sender puts the secret itself in the header `name`, instead of a
+    /// signature.
     ///
-    /// Nothing is signed, so this needs [`allow_unsigned_body`](Self::allow_unsigned_body).
+    /// Nothing is signed, so you must also call [`allow_unsigned_body`](Self::allow_unsigned_body).
+    ///
+    /// # Examples
     ///
     /// ```
     /// let acme = hookproof::Scheme::builder("acme").shared_token_header("X-Acme-Token");
@@ -31,16 +34,20 @@ impl SchemeBuilder {
         }
     }
 
-    /// Says that the sender uses HTTP basic auth. The secret is then `user:password`.
+    /// Declares that the sender uses HTTP basic auth. The verifier's secret is then
+    /// `user:password`.
     ///
-    /// Nothing is signed, so this needs [`allow_unsigned_body`](Self::allow_unsigned_body).
+    /// Nothing is signed, so you must also call [`allow_unsigned_body`](Self::allow_unsigned_body).
     pub fn basic_auth(self) -> Self {
         self.recipe(BasicAuth, Coverage::Unsigned)
             .algorithm(Algorithm::SharedToken)
             .key_rule(KeyRule::UserAndPassword)
     }
 
-    /// Says that the sender signs with a JSON Web Token. The default [`algorithm`](Self::algorithm) is HS256.
+    /// Declares that the sender signs with a JSON Web Token (JWT), which `token` describes.
+    ///
+    /// The default [`algorithm`](Self::algorithm) is HMAC-SHA256, which a JWT calls `HS256`. See
+    /// [`Jwt`] for an example.
     pub fn jwt(self, token: Jwt) -> Self {
         let coverage = if token.covers_body() { Coverage::WholeBody } else { Coverage::Unsigned };
         let window = token.signs_time().then_some(DEFAULT_TOLERANCE);
@@ -51,17 +58,20 @@ impl SchemeBuilder {
         .encoding(Encoding::Base64Url)
     }
 
-    /// Sets the HTTPS address of the JWK set that holds the keys for a [`jwt`](Self::jwt).
-    /// A receiver [fetches](crate::manual::keys) and caches it.
+    /// Sets the HTTPS URL of the JWKS (JSON Web Key Set) that holds the public keys for a
+    /// [`jwt`](Self::jwt).
+    ///
+    /// A receiver [fetches and caches the keys](crate::manual::keys).
     pub fn key_set_url(self, url: &str) -> Self {
         let uri = url.parse::<Uri>().ok().filter(|uri| uri.scheme_str() == Some("https"));
         let uri = uri.ok_or_else(|| "`key_set_url` must be a whole `https` URL".to_owned());
         self.with(uri, |scheme, uri| scheme.key_source = KeySource::KeySet(uri))
     }
 
-    /// Accepts that a shared token, a JWT or your own check leaves the body unsigned, or part of it.
+    /// Allows a shared token, a JWT or your own check to leave all or part of the body unsigned.
     ///
-    /// Whoever sees one request can then send any body. Prefer a signature if the sender offers one.
+    /// Anyone who sees one request can then send any body. Prefer a signature over the body if the
+    /// sender offers one.
     pub fn allow_unsigned_body(self) -> Self {
         self.change(|scheme| scheme.allows_unsigned_body = true)
     }

@@ -4,9 +4,33 @@ use http::HeaderName;
 
 use crate::wire::json::Pointer;
 
-/// Where in a request a timestamp, an id or a type is found.
+/// The place in a request where a scheme finds the timestamp, the event's id or the event's type.
 ///
-/// A bad header name or pointer is reported by [`build`](super::SchemeBuilder::build).
+/// The constructors never fail. [`SchemeBuilder::build`](super::SchemeBuilder::build) reports an
+/// invalid header name or JSON pointer.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::scheme::Location;
+/// use hookproof::{Scheme, Verifier};
+///
+/// let acme = Scheme::builder("acme")
+///     .signature_header("Acme-Signature")
+///     .event_id(Location::json("/event/id"))
+///     .event_type(Location::header("Acme-Topic"))
+///     .build()?;
+/// # let (secret, now) = ("an example secret", std::time::SystemTime::now());
+/// # let request = http::Request::post("/hook").header("Acme-Topic", "order.paid");
+/// # let request = request.body(r#"{"event":{"id":42}}"#)?;
+/// # let request = hookproof::Signer::new(acme.clone(), secret)?.sign_request(request, now)?;
+///
+/// // The request has the header `Acme-Topic: order.paid` and the body `{"event":{"id":42}}`.
+/// let verified = Verifier::new(acme, secret)?.verify_request(&request, now)?;
+/// assert_eq!(verified.event_id().as_deref(), Some("42"));
+/// assert_eq!(verified.event_type().as_deref(), Some("order.paid"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Location(Place);
 
@@ -19,19 +43,24 @@ enum Place {
 }
 
 impl Location {
-    /// The value of a header.
+    /// Creates a location for the value of the header `name`.
     pub fn header(name: &str) -> Self {
         Self(header_name(name).map_or_else(Place::Invalid, Place::Header))
     }
 
-    /// A string or a number in a JSON body, by a pointer through objects, such as `/event/id`.
+    /// Creates a location for a string or a number in a JSON body, from a JSON pointer such as
+    /// `/event/id`.
     ///
-    /// It never enters an array, because one item's id must not stand for a whole batch.
+    /// The pointer leads through objects only. It cannot index an array, because the id of one item
+    /// must not stand for a whole batch.
     pub fn json(pointer: &str) -> Self {
         Self(json_pointer(pointer).map_or_else(Place::Invalid, Place::Json))
     }
 
-    /// The item of the signature header that starts with `prefix`, such as `t=`. For timestamps only.
+    /// Creates a location for the item of the signature header that starts with `prefix`.
+    ///
+    /// For a header such as `t=1700000000,v1=…`, the prefix of the timestamp is `t=`. Only a
+    /// timestamp can have this kind of location.
     pub fn signature_item(prefix: &str) -> Self {
         Self(Place::SignatureItem(prefix.to_owned()))
     }

@@ -1,14 +1,25 @@
-//! Describe a sender's signature format as data.
+//! Describes how a sender signs its webhooks, so that you can verify a sender that has no preset.
 //!
-//! The presets in [`senders`](crate::senders) use the same [`SchemeBuilder`], so a sender of your
-//! own works wherever they do. It describes a signature in a header, a [`Jwt`], a shared token or
-//! basic auth. For any other format, write a [`Check`].
+//! A [`Scheme`] is such a description. You need this module only if your sender is not in
+//! [`senders`](crate::senders), or if you want to adjust a preset. The presets are built with the
+//! same [`SchemeBuilder`], so your own scheme works wherever a preset does.
+//!
+//! | If the sender uses | Start with |
+//! |---|---|
+//! | A signature in a header | [`SchemeBuilder::signature_header`] |
+//! | A JSON Web Token | [`Jwt`] |
+//! | The secret itself in a header | [`SchemeBuilder::shared_token_header`] |
+//! | HTTP basic auth | [`SchemeBuilder::basic_auth`] |
+//! | Any other format | Your own [`Check`] |
+//!
+//! # Examples
+//!
+//! This sender's header is `Acme-Signature: t=<Unix seconds>,v1=<hex of HMAC-SHA256>`:
 //!
 //! ```
-//! use hookproof::Scheme;
 //! use hookproof::scheme::{Location, TimeFormat};
+//! use hookproof::{Scheme, Verifier};
 //!
-//! // Acme-Signature: t=1700000000,v1=<hex of HMAC-SHA256>
 //! let acme = Scheme::builder("acme")
 //!     .signature_header("Acme-Signature")
 //!     .signature_prefix("v1=")
@@ -17,7 +28,14 @@
 //!     .event_id(Location::json("/id"))
 //!     .event_type(Location::json("/type"))
 //!     .build()?;
-//! # Ok::<(), hookproof::ConfigError>(())
+//! # let (secret, body) = ("an example secret", r#"{"id":"evt_1"}"#);
+//! # let now = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_700_000_000);
+//! # let v1 = "fcc4e704b81df1a2c3698bec52497cc9cfdad3d094c94a274d67f44db8a7b2c1";
+//! # let headers = [("Acme-Signature", format!("t=1700000000,v1={v1}"))];
+//!
+//! let verified = Verifier::new(acme, secret)?.verify(&headers, body, now)?;
+//! assert_eq!(verified.event_id().as_deref(), Some("evt_1"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
 mod builder;
@@ -71,72 +89,107 @@ pub use crate::wire::TimeFormat;
 pub(crate) const DEFAULT_TOLERANCE: Duration = Duration::from_secs(300);
 pub(crate) const DEFAULT_RETENTION: Duration = Duration::from_secs(7 * 24 * 3600);
 
-/// One sender's signature format, and what else a receiver must know of it. Cheap to clone.
+/// A description of how one sender signs its webhooks, and of what else a receiver must know about
+/// that sender.
+///
+/// A scheme holds no secret. Take a ready-made one from [`senders`](crate::senders), or describe
+/// your own with [`Scheme::builder`], and pass it to a [`Verifier`](crate::Verifier). A scheme is
+/// cheap to clone.
+///
+/// # Examples
+///
+/// ```
+/// use std::time::Duration;
+/// use hookproof::senders;
+///
+/// let stripe = senders::stripe();
+/// assert_eq!(stripe.name(), "stripe");
+/// assert_eq!(stripe.tolerance(), Some(Duration::from_secs(300)));
+///
+/// // Adjust a preset.
+/// let stripe = stripe.to_builder().body_limit(1024 * 1024).build()?;
+/// assert_eq!(stripe.body_limit(), 1024 * 1024);
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone)]
 pub struct Scheme(Arc<Description>);
 
 impl Scheme {
-    /// Starts a description. `name` is 1 to 40 lowercase ASCII letters, digits, `_` or `-`.
+    /// Creates a builder that describes a new sender.
     ///
-    /// The name is part of every dedup key, so a new name forgets what was finished.
+    /// `name` must be 1 to 40 lowercase ASCII letters, digits, `_` or `-`. The name is part of
+    /// every dedup key, so if you change it, events that were already finished can run again.
     pub fn builder(name: &str) -> SchemeBuilder {
         SchemeBuilder::new(name)
     }
 
-    /// A builder that starts from this scheme, to adjust a preset.
+    /// Creates a builder that starts from this scheme, so that you can adjust a preset.
     ///
-    /// Headers and locations are added after the preset's own. To know events by another id, give
-    /// the receiver a `key` function.
+    /// The headers and locations that you add come after the preset's own, and do not replace them.
+    /// To deduplicate events by a different id, use `ReceiverBuilder::key`.
     pub fn to_builder(&self) -> SchemeBuilder {
         SchemeBuilder::from_description(Description::clone(&self.0))
     }
 
-    /// The sender's name. For a preset, the one that [`by_name`](crate::senders::by_name) takes.
+    /// Returns the sender's name. For a preset, this is the name that
+    /// [`senders::by_name`](crate::senders::by_name) takes.
     pub fn name(&self) -> &str {
         &self.0.name
     }
 
-    /// The signature's algorithm.
+    /// Returns the algorithm with which the sender signs.
     pub fn algorithm(&self) -> Algorithm {
         self.0.algorithm
     }
 
-    /// The default window on each side of `now`. `None` if the sender signs no time.
+    /// Returns the default timestamp tolerance, or `None` if the sender signs no time.
+    ///
+    /// The tolerance is how far the signed time may be from the current time, in either direction.
     pub fn tolerance(&self) -> Option<Duration> {
         self.0.tolerance
     }
 
-    /// Whether the URL is signed, so that a verifier needs a public base URL.
+    /// Returns `true` if the sender signs the URL or the HTTP method.
+    ///
+    /// A verifier for such a scheme needs a [public base
+    /// URL](crate::VerifierBuilder::public_base_url).
     pub fn signs_url(&self) -> bool {
         self.0.format.signs_url()
     }
 
-    /// How much of the body is signed.
+    /// Returns how much of the body the signature covers.
     pub fn coverage(&self) -> Coverage {
         self.0.coverage
     }
 
-    /// What a signature leaves open to change, in words. `None` if it covers the whole body.
+    /// Describes, in words, the parts of a request that can be changed without breaking its
+    /// signature.
+    ///
+    /// Returns `None` if the signature covers the whole body.
     pub fn not_covered(&self) -> Option<&str> {
         (!self.0.coverage.is_whole()).then(|| self.0.not_covered.unwrap_or("the whole body"))
     }
 
-    /// Whether the sender publishes its keys, so that a verifier needs no secret.
+    /// Returns `true` if the sender publishes public keys that can be
+    /// [fetched](crate::manual::keys), so that a verifier needs no signing secret.
     pub fn publishes_keys(&self) -> bool {
         !matches!(self.0.key_source, KeySource::Given)
     }
 
-    /// The preset whose format this one uses under its own name, as `clerk` uses `svix`.
+    /// Returns the name of the preset for which this scheme is an alias, or `None` if it is not an
+    /// alias.
+    ///
+    /// For example, `clerk` is an alias of `svix`: it has the same format under its own name.
     pub fn alias_of(&self) -> Option<&str> {
         self.0.alias_of
     }
 
-    /// How long a finished event is remembered by default.
+    /// Returns how long a finished event is remembered by default.
     pub fn retention(&self) -> Duration {
         self.0.retention
     }
 
-    /// The largest body that a receiver takes by default, in bytes.
+    /// Returns the size of the largest body that a receiver accepts by default, in bytes.
     pub fn body_limit(&self) -> usize {
         self.0.body_limit
     }

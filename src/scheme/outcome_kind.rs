@@ -4,65 +4,93 @@ use http::StatusCode;
 
 use crate::base::{ConfigError, ConfigErrorKind};
 
-/// How a request to a receiver ended. Each kind has a default status, given here.
+/// The way in which a request to a receiver ended.
+///
+/// Each variant gives the HTTP status with which the receiver responds by default. To change a
+/// status, use [`SchemeBuilder::status`](crate::scheme::SchemeBuilder::status) or
+/// `ReceiverBuilder::status`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::{OutcomeKind, http::StatusCode, senders};
+///
+/// // Respond to a bad signature with 400 instead of 401.
+/// let stripe = senders::stripe().to_builder();
+/// let stripe = stripe.status(OutcomeKind::Unverified, StatusCode::BAD_REQUEST).build()?;
+///
+/// assert_eq!(OutcomeKind::Unverified.as_str(), "unverified");
+/// assert!(OutcomeKind::Duplicate.is_success());
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum OutcomeKind {
-    /// The handler answered 2xx, or 101 to open a WebSocket. An empty 200 or 204 becomes this kind's status, 200.
+    /// The handler responded with a 2xx, or with 101 to open a WebSocket. The status is 200. It
+    /// replaces the handler's own status only if the response is an empty 200 or 204.
     Handled,
-    /// The event was finished before, or an inbox has it already. The status of `Handled`.
+    /// The event was already finished, or an inbox already has it. The status is the same as for
+    /// `Handled`.
     Duplicate,
-    /// The event's type is not one that the receiver wants. The status of `Handled`.
+    /// The receiver's `event_types` filter skipped the event. The status is the same as for
+    /// `Handled`.
     Filtered,
-    /// The receiver answered a handshake or a probe, with the status that the sender demands.
+    /// The receiver answered a handshake or a probe itself. The status is the one that the sender
+    /// requires.
     Handshake,
-    /// A handshake had the wrong token or an unusable challenge. 403.
+    /// A handshake had the wrong token or an unusable challenge. The status is 403.
     HandshakeRefused,
-    /// The signature is missing, malformed, wrong or stale. 401.
+    /// The signature is missing, malformed or wrong, or its timestamp is outside the tolerance. The
+    /// status is 401.
     Unverified,
-    /// The lookup knows no such tenant. 401, and to the caller the same as `Unverified`.
+    /// The tenant lookup found no such tenant. The status is 401, and the caller gets the same
+    /// response as for `Unverified`.
     UnknownTenant,
-    /// The body is over the limit, or the request has too many headers. 413.
+    /// The body is over the size limit, or the request has too many headers. The status is 413.
     TooLarge,
-    /// The body did not arrive in time. 408.
+    /// The body did not arrive before the read timeout. The status is 408.
     TooSlow,
-    /// The body has a `Content-Encoding`. 415.
+    /// The body has a `Content-Encoding`, such as gzip. The status is 415.
     UnsupportedEncoding,
-    /// The connection broke while the body was read. 400.
+    /// The connection broke while the body was being read. The status is 400.
     BodyInterrupted,
-    /// Earlier middleware read the body and did not put it back. 500.
+    /// Earlier middleware read the body and did not put it back. The status is 500.
     BodyConsumed,
-    /// The handler returned an error. 500, or the status of the handler's own response.
+    /// The handler returned an error. The status is 500, or that of the handler's own response.
     HandlerFailed,
-    /// The handler or the key function panicked. 500.
+    /// The handler or the receiver's `key` function panicked. The status is 500.
     HandlerPanicked,
-    /// The handler was stopped at its timeout. 500.
+    /// The handler was stopped because it reached its timeout. The status is 500.
     HandlerTimedOut,
-    /// Another attempt at the same event is running, and may yet fail. 503.
+    /// Another attempt at the same event is still running. That attempt may fail, so the sender
+    /// must retry. The status is 503.
     InProgress,
-    /// The store or the inbox failed or did not answer. 503.
+    /// The dedup store or the inbox failed or did not respond. The status is 503.
     StoreUnavailable,
-    /// The tenant lookup failed or did not answer. 503.
+    /// The tenant lookup failed or did not respond. The status is 503.
     LookupUnavailable,
-    /// Too many deliveries, or too many unverified bytes, are in flight. 503.
+    /// Too many deliveries, or too many unverified bytes, are in flight. The status is 503.
     AtCapacity,
-    /// The receiver is shutting down. 503.
+    /// The receiver is shutting down. The status is 503.
     Draining,
-    /// The handler's `Routes` have no route for the event, and no fallback. The status of `Handled`.
+    /// The handler's `Routes` have no route for the event, and no fallback. The status is the same
+    /// as for `Handled`.
     Unrouted,
-    /// The handler returned `HandlerError::retry_after`. 503.
+    /// The handler returned `HandlerError::retry_after`. The status is 503.
     Postponed,
-    /// The key that the request names could not be fetched, or your own check could not decide. 503.
+    /// The public key that the request names could not be fetched, or your own check could not
+    /// decide. The status is 503.
     VerificationUnavailable,
 }
 
 impl OutcomeKind {
-    /// A fixed `snake_case` code, fit for a metric's label.
+    /// Returns a fixed `snake_case` code for the outcome, such as `handler_failed`, which is
+    /// suitable as a metric label.
     pub fn as_str(self) -> &'static str {
         self.code_and_status().0
     }
 
-    /// Whether the sender is told that it need not send this again.
+    /// Returns `true` if the response tells the sender that it need not retry the request.
     pub fn is_success(self) -> bool {
         self.default_status().is_success()
     }

@@ -2,43 +2,82 @@
 
 use std::borrow::Cow;
 
-/// The kinds of [`VerifyError`](crate::VerifyError).
+/// The cause of a [`VerifyError`](crate::VerifyError).
 ///
-/// Where a request names a key that the verifier lacks, its claims and its time are judged before
-/// that key is fetched. Only then can `TooOld`, `TooNew` and `WrongClaim` be said of a forgery.
+/// `TooOld`, `TooNew` and `WrongClaim` normally mean that the signature is genuine. The exception
+/// is a request that names a public key which the verifier does not have. Its claims and its
+/// timestamp are checked before the key is fetched, so a forged request can then get one of these
+/// three kinds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum VerifyErrorKind {
-    /// A header that the scheme needs is absent, or a field of the body.
+    /// A header or a field of the body that the scheme needs is absent.
     MissingHeader,
-    /// Such a header or field cannot be read, is ambiguous, or is past a limit.
+    /// A header or a field of the body that the scheme needs cannot be read, is ambiguous, or is
+    /// over a limit.
     MalformedHeader,
-    /// No signature matches under any secret, or the body does not match its signed hash.
+    /// No signature matches any of the secrets, or the body does not match its signed hash.
     Mismatch,
-    /// The signature is genuine, but its time is before the window.
+    /// The signature is genuine, but its timestamp is further in the past than the tolerance
+    /// allows. The request may be a replay, or a clock may be wrong.
     TooOld,
-    /// The signature is genuine, but its time is after the window.
+    /// The signature is genuine, but its timestamp is further in the future than the tolerance
+    /// allows.
     TooNew,
-    /// The signature is genuine, but the body lacks the time that the scheme reads from it.
+    /// The signature is genuine, but the timestamp that the scheme expects in the body is absent or
+    /// cannot be read.
     MissingTimestamp,
-    /// The scheme reads the URL, so only [`verify_request`](crate::Verifier::verify_request) can check it.
+    /// The scheme or your own check needs the request's URL. Call
+    /// [`verify_request`](crate::Verifier::verify_request) instead of `verify`.
     UrlRequired,
-    /// The request names a certificate at an address that is not the sender's.
+    /// The request names a certificate at a URL that does not belong to the sender.
     UntrustedKeyUrl,
-    /// The verifier has no usable key of the name that the request gives.
-    /// [`missing_key`](crate::VerifyError::missing_key) says whether it can be fetched.
+    /// The verifier has no usable key with the name that the request gives.
+    /// [`missing_key`](crate::VerifyError::missing_key) says whether the key can be fetched.
     UnknownKey,
-    /// The request names an algorithm, a version or a digest that the scheme does not take.
+    /// The request names an algorithm, a version or a digest that the scheme does not accept.
     BadAlgorithm,
-    /// The signature is genuine, but it is for another topic, audience or account, or lacks a claim.
+    /// The signature is genuine, but the request is for another topic, audience or account, or
+    /// lacks a required claim.
     WrongClaim,
-    /// Your own [`Check`](super::Check) panicked or could not decide. A receiver answers 503.
+    /// Your own [`Check`](super::Check) panicked or could not decide. A receiver responds with 503.
     CheckUnavailable,
 }
 
-/// Why a [`Check`](super::Check) refuses a request.
+/// The error with which a [`Check`](super::Check) refuses a request.
 ///
-/// The reason is logged. It is a fixed text, so that nothing from the request can reach the log.
+/// The constructor that you choose sets the [`VerifyErrorKind`]. The reason is logged. It is a
+/// `&'static str`, so that nothing from an unverified request can reach your logs.
+///
+/// # Examples
+///
+/// ```
+/// # use hookproof::scheme::{Check, Coverage, Proof, UnverifiedRequest};
+/// # use hookproof::{Scheme, Secret, Verifier};
+/// use hookproof::{VerifyErrorKind, scheme::Refusal};
+///
+/// struct TokenInQuery(Secret);
+///
+/// impl Check for TokenInQuery {
+///     fn check(&self, request: &UnverifiedRequest<'_>) -> Result<Proof, Refusal> {
+///         match request.query().and_then(|query| query.strip_prefix("token=")) {
+///             None => Err(Refusal::missing("the query has no token")),
+///             Some(token) if self.0.matches(token.as_bytes()) => {
+///                 Ok(Proof::covering(Coverage::Unsigned))
+///             }
+///             Some(_) => Err(Refusal::mismatch("the token is wrong")),
+///         }
+///     }
+/// }
+/// # let acme = Scheme::builder("acme").allow_unsigned_body();
+/// # let verifier = Verifier::with_check(acme, TokenInQuery("f81d4fae7dec".into()))?;
+/// # let now = std::time::SystemTime::now();
+/// # let wrong_token = http::Request::post("/hook?token=guess").body("{}")?;
+///
+/// let result = verifier.verify_request(&wrong_token, now);
+/// assert!(result.is_err_and(|error| error.kind() == VerifyErrorKind::Mismatch));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Refusal {
     pub(crate) kind: VerifyErrorKind,
@@ -46,27 +85,33 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// The request has no signature, or lacks something else that the check needs.
+    /// Creates a refusal for a request that has no signature, or lacks something else that the
+    /// check needs.
     pub fn missing(reason: &'static str) -> Self {
         Self::new(VerifyErrorKind::MissingHeader, reason)
     }
 
-    /// The signature, or something that it covers, cannot be read.
+    /// Creates a refusal for a request whose signature, or a value that the signature covers,
+    /// cannot be read.
     pub fn malformed(reason: &'static str) -> Self {
         Self::new(VerifyErrorKind::MalformedHeader, reason)
     }
 
-    /// The signature is wrong.
+    /// Creates a refusal for a request whose signature is wrong.
     pub fn mismatch(reason: &'static str) -> Self {
         Self::new(VerifyErrorKind::Mismatch, reason)
     }
 
-    /// The signature is genuine, but the request is meant for someone else.
+    /// Creates a refusal for a request that has a genuine signature but is meant for someone else,
+    /// such as another account.
     pub fn wrong_claim(reason: &'static str) -> Self {
         Self::new(VerifyErrorKind::WrongClaim, reason)
     }
 
-    /// The check cannot decide now, as when its keys are not loaded yet. The sender is told to retry.
+    /// Creates a refusal for a request on which the check cannot decide yet, for example because
+    /// its keys are still loading.
+    ///
+    /// A receiver responds with 503, so that the sender retries.
     pub fn unavailable(reason: &'static str) -> Self {
         Self::new(VerifyErrorKind::CheckUnavailable, reason)
     }

@@ -7,7 +7,19 @@ use crate::crypto::check_text;
 /// Checks a value, and changes the scheme if the value calls for that. The error says what it must be.
 type Apply = fn(&mut Description, &str) -> Result<(), &'static str>;
 
-/// A value that a preset takes, such as PayPal's `webhook_id`. See [`Scheme::with_setting`].
+/// A named value that a preset takes, such as PayPal's `webhook_id`.
+///
+/// [`Scheme::settings`] lists a preset's settings, and [`Scheme::with_setting`] gives one its
+/// value.
+///
+/// # Examples
+///
+/// ```
+/// let paypal = hookproof::senders::paypal();
+/// let required = paypal.settings().iter().filter(|setting| setting.is_required());
+/// let names: Vec<_> = required.map(|setting| setting.name()).collect();
+/// assert_eq!(names, ["webhook_id"]);
+/// ```
 #[derive(Clone)]
 pub struct Setting {
     name: &'static str,
@@ -39,27 +51,28 @@ impl Setting {
         Self { apply, ..self }
     }
 
-    /// The name that `with_setting` and `--set` take.
+    /// Returns the setting's name, as [`Scheme::with_setting`] and the command line's `--set`
+    /// option take it.
     pub fn name(&self) -> &str {
         self.name
     }
 
-    /// What the value is, in words.
+    /// Returns a description of the value, for a person to read.
     pub fn description(&self) -> &str {
         self.description
     }
 
-    /// An invented value of the right form.
+    /// Returns a made-up value of the right form.
     pub fn example(&self) -> &str {
         self.example
     }
 
-    /// Whether no verifier can be built without it.
+    /// Returns `true` if a verifier cannot be built without this setting.
     pub fn is_required(&self) -> bool {
         self.is_required
     }
 
-    /// The value, if it has been given.
+    /// Returns the setting's value, or `None` if none has been given.
     pub fn value(&self) -> Option<&str> {
         self.value.as_deref()
     }
@@ -72,18 +85,24 @@ impl std::fmt::Debug for Setting {
 }
 
 impl Scheme {
-    /// The settings that this scheme takes. Most take none.
+    /// Returns the settings that this scheme takes. Most schemes take none.
     pub fn settings(&self) -> &[Setting] {
         &self.0.settings
     }
 
-    /// Gives a setting its value.
+    /// Returns a copy of this scheme in which the setting `name` has the given value.
     ///
-    /// PayPal, SNS, Google and fal sign for all their customers with the same keys. Their settings
-    /// name your own webhook, topic or account, so that nobody else's deliveries pass for yours.
+    /// PayPal, Amazon SNS, Google Pub/Sub and fal sign for all their customers with the same keys.
+    /// Their settings name your own webhook, topic or account, so that another customer's
+    /// deliveries are not accepted as yours.
     ///
     /// # Errors
-    /// The scheme has no such setting, or the value is empty, quoted, padded or not of its form.
+    ///
+    /// Returns an error if the scheme has no setting called `name`. Also returns an error if the
+    /// value is empty, is a placeholder, has quotes or white space around it, or is not of the form
+    /// that the setting needs.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use hookproof::{Verifier, senders};

@@ -21,12 +21,16 @@ const SIGNED_FIELDS: [&[&str]; 8] = [
     &[ITEM, "success"],
 ];
 
-/// Adyen's standard webhooks in JSON, with the HMAC key. Its platform webhooks are another format.
+/// Returns the preset for Adyen's standard webhooks in JSON.
+///
+/// The secret is the HMAC key, in hex. Adyen's platform webhooks have a different format.
 ///
 /// **Only eight fields of each item are signed:** `pspReference`, `originalReference`,
 /// `merchantAccountCode`, `merchantReference`, `amount.value`, `amount.currency`, `eventCode` and
-/// `success`. Every item must verify, and there may be 100. The type is the first item's, and `Routes`
-/// go by that alone. Adyen sends one item in each JSON delivery.
+/// `success`.
+///
+/// A delivery may have up to 100 items, and every item must verify. The event's type is that of the
+/// first item, and `Routes` match only that type. Adyen sends one item in each JSON delivery.
 pub fn adyen() -> Scheme {
     let not_covered = "all but eight fields of each item, and the number and order of the items";
     preset(

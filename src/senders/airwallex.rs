@@ -2,7 +2,9 @@ use super::styles::hex_header;
 use super::{DAY, preset};
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// Airwallex. It names no window, so the default of 4 days covers its retries.
+/// Returns the preset for Airwallex.
+///
+/// Airwallex documents no timestamp tolerance, so the default is 4 days, which covers its retries.
 pub fn airwallex() -> Scheme {
     preset(
         hex_header("airwallex", "x-signature")

@@ -3,29 +3,30 @@
 use super::{preset, standard_webhooks, svix};
 use crate::scheme::{ReplyRules, Scheme, SchemeBuilder};
 
-/// Clerk, which sends through [`svix()`].
+/// Returns the preset for Clerk, which is an alias of [`svix()`].
 pub fn clerk() -> Scheme {
     preset(alias("clerk", "svix", svix()))
 }
 
-/// Resend, which sends through [`svix()`].
+/// Returns the preset for Resend, which is an alias of [`svix()`].
 pub fn resend() -> Scheme {
     preset(alias("resend", "svix", svix()))
 }
 
-/// OpenAI, which sends [`standard_webhooks()`].
+/// Returns the preset for OpenAI, which is an alias of [`standard_webhooks()`].
 pub fn openai() -> Scheme {
     preset(standard_alias("openai"))
 }
 
-/// Replicate, which sends [`standard_webhooks()`].
+/// Returns the preset for Replicate, which is an alias of [`standard_webhooks()`].
 pub fn replicate() -> Scheme {
     preset(standard_alias("replicate"))
 }
 
-/// Supabase's Auth hooks, which are [`standard_webhooks()`]. Its database webhooks are unsigned.
+/// Returns the preset for Supabase's Auth hooks, which is an alias of [`standard_webhooks()`].
 ///
-/// Give the secret as it is shown, with or without `v1,`.
+/// Give the secret as Supabase shows it, with or without the leading `v1,`. Supabase's database
+/// webhooks are unsigned.
 pub fn supabase() -> Scheme {
     let reply = ReplyRules { empty: Some(("application/json", "{}")), ..ReplyRules::JSON };
     preset(standard_alias("supabase").reply(reply).change(|scheme| scheme.secret_label = "v1,"))

@@ -14,11 +14,13 @@ const NOTIFICATION: &[&str] = &["Message", "MessageId", "Subject", "Timestamp", 
 const CONFIRMATION: &[&str] =
     &["Message", "MessageId", "SubscribeURL", "Timestamp", "Token", "TopicArn", "Type"];
 
-/// Amazon SNS. Feature `x509`. Raw message delivery is unsigned, and is refused.
+/// Returns the preset for Amazon SNS. Requires the feature `x509`.
 ///
-/// It needs the [setting](Scheme::with_setting) `topic_arn`, in which commas separate several topics.
-/// Its certificates are [fetched](crate::manual::keys). A receiver confirms a subscription only if you
-/// turn on `ReceiverBuilder::confirm_subscriptions`.
+/// The [setting](Scheme::with_setting) `topic_arn` is required. Separate several topics with
+/// commas. There is no secret: a receiver [fetches](crate::manual::keys) the certificates of SNS.
+///
+/// A receiver confirms a subscription only if you turn on `ReceiverBuilder::confirm_subscriptions`.
+/// Raw message delivery is unsigned, and is refused.
 ///
 /// **`MessageAttributes` and `UnsubscribeURL` are not signed.**
 pub fn aws_sns() -> Scheme {

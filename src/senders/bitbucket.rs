@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// Bitbucket Cloud and Data Center.
+/// Returns the preset for Bitbucket Cloud and Data Center.
+///
+/// You choose the secret in the webhook's settings.
 pub fn bitbucket() -> Scheme {
     preset(
         hex_header("bitbucket", "X-Hub-Signature")

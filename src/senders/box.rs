@@ -2,7 +2,10 @@ use super::styles::base64_header;
 use super::{SECOND, preset};
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// Box, whose name in `by_name` is `box`. Give its primary key, its secondary key, or both.
+/// Returns the preset for Box.
+///
+/// Give the verifier the primary key, the secondary key, or both. The name to pass to
+/// [`by_name`](super::by_name) is `box`.
 pub fn r#box() -> Scheme {
     preset(
         base64_header("box", "Box-Signature-Primary")

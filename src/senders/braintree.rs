@@ -14,10 +14,13 @@ const MAX_BODY_BYTES: usize = 4 << 20;
 const MAX_FIELDS: usize = 100;
 const MAX_PAIRS: usize = 64;
 
-/// Braintree, with the API's private key as the secret. Feature `hmac-sha1`.
+/// Returns the preset for Braintree. Requires the feature `hmac-sha1`.
 ///
-/// It needs the [setting](Scheme::with_setting) `public_key`. The event is the form's field
-/// `bt_payload`, which is XML in base64. **No other field is signed.**
+/// The secret is the API's private key, and the [setting](Scheme::with_setting) `public_key` is
+/// required.
+///
+/// The event is in the form field `bt_payload`, as base64-encoded XML. **No other field is
+/// signed.**
 pub fn braintree() -> Scheme {
     preset(
         Scheme::builder("braintree")

@@ -2,7 +2,10 @@ use super::preset;
 use super::styles::timed_list;
 use crate::scheme::{Location, Scheme, fingerprint};
 
-/// Buildkite, with the webhook set to send a signature. Its plain `X-Buildkite-Token` is not accepted.
+/// Returns the preset for Buildkite.
+///
+/// The secret is the webhook's token. Configure the webhook to send a signature, because the plain
+/// `X-Buildkite-Token` header is not accepted.
 pub fn buildkite() -> Scheme {
     preset(
         timed_list("buildkite", "X-Buildkite-Signature", "timestamp=", "signature=")

@@ -2,7 +2,10 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// Cal.com. A custom payload template must keep `triggerEvent`, or its events have no type.
+/// Returns the preset for Cal.com.
+///
+/// If you use a custom payload template, keep `triggerEvent` in it. Otherwise its events have no
+/// type.
 pub fn calcom() -> Scheme {
     preset(hex_header("calcom", "X-Cal-Signature-256").event_type(Location::json("/triggerEvent")))
 }

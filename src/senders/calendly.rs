@@ -2,7 +2,9 @@ use super::styles::timed_list;
 use super::{SECOND, preset};
 use crate::scheme::{Location, Scheme, fingerprint};
 
-/// Calendly, with the signing key of the subscription.
+/// Returns the preset for Calendly.
+///
+/// The secret is the subscription's signing key.
 pub fn calendly() -> Scheme {
     preset(
         timed_list("calendly", "Calendly-Webhook-Signature", "t=", "v1=")

@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// Checkout.com, with the signature key of the workflow.
+/// Returns the preset for Checkout.com.
+///
+/// The secret is the workflow's signature key.
 pub fn checkout_com() -> Scheme {
     preset(
         hex_header("checkout_com", "Cko-Signature")

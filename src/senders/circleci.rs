@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// CircleCI.
+/// Returns the preset for CircleCI.
+///
+/// The secret is the webhook's secret token.
 pub fn circleci() -> Scheme {
     preset(
         hex_header("circleci", "circleci-signature")

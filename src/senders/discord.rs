@@ -4,9 +4,12 @@ use crate::crypto::MacKey;
 use crate::scheme::{HandshakeReply, HandshakeResult, HandshakeRules};
 use crate::wire::json;
 
-/// Discord interactions and webhook events, with the application's public key. Feature `ed25519`.
+/// Returns the preset for Discord's interactions and webhook events. Requires the feature
+/// `ed25519`.
 ///
-/// It names no window, so the default of 15 minutes covers its retries. An empty success is a 204.
+/// Give the application's public key as the secret. Discord documents no timestamp tolerance, so
+/// the default is 15 minutes, which covers its retries. A successful response with no body has the
+/// status 204.
 #[cfg(feature = "ed25519")]
 pub fn discord() -> crate::scheme::Scheme {
     use super::{SECOND, preset};

@@ -1,9 +1,12 @@
 use super::preset;
 use crate::scheme::{Encoding, Location, Scheme, fingerprint};
 
-/// Docusign Connect, in JSON or XML. The key looks like base64 but is used as text.
+/// Returns the preset for Docusign Connect, in JSON or XML.
 ///
-/// It sends one signature for each of the account's keys. The first 16 are read.
+/// The secret is a Connect HMAC key. It looks like base64, but do not decode it: it is used as
+/// text.
+///
+/// Docusign sends one signature for each of the account's keys, and the first 16 are read.
 pub fn docusign() -> Scheme {
     let builder = Scheme::builder("docusign")
         .encoding(Encoding::Base64)

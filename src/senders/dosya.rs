@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::stripe_style;
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// dosya. Give the whole secret, with `whsec_`. See [the guide](crate::manual::dosya).
+/// Returns the preset for dosya.
+///
+/// Give the whole secret, including `whsec_`. See [the dosya guide](crate::manual::dosya).
 pub fn dosya() -> Scheme {
     preset(
         stripe_style("dosya", "X-Dosya-Signature", TimeFormat::UnixSeconds)

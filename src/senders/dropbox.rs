@@ -4,7 +4,10 @@ use crate::crypto::Secret;
 use crate::scheme::{Handshake, HandshakeReply, HandshakeResult, HandshakeRules, Scheme};
 use crate::wire::form;
 
-/// Dropbox, with the app secret. Every delivery runs: distinct changes can have the same body.
+/// Returns the preset for Dropbox.
+///
+/// The secret is the app secret. Deliveries are not deduplicated, because distinct changes can have
+/// the same body.
 pub fn dropbox() -> Scheme {
     preset(
         hex_header("dropbox", "X-Dropbox-Signature").bodies_repeat().handshake(Handshake::Dropbox),

@@ -2,7 +2,10 @@ use super::styles::timed_list;
 use super::{SECOND, preset};
 use crate::scheme::{Location, Scheme, fingerprint};
 
-/// ElevenLabs. Give the whole secret, with `wsec_`. The window is its own 30 minutes.
+/// Returns the preset for ElevenLabs.
+///
+/// Give the whole secret, including `wsec_`. The default tolerance is 30 minutes, as ElevenLabs
+/// specifies.
 pub fn elevenlabs() -> Scheme {
     preset(
         timed_list("elevenlabs", "ElevenLabs-Signature", "t=", "v0=")

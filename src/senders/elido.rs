@@ -13,10 +13,11 @@ const V1_FORM: OtherForm = OtherForm {
     headers: &[(ELIDO_V1_SIGNATURE, "v1="), (ELIDO_SIGNATURE, "v1=")],
 };
 
-/// Elido, in the form of its FAQ: `X-Elido-Signature: sha256=…` over the body.
+/// Returns the preset for the format in Elido's FAQ, where `X-Elido-Signature: sha256=…` signs the
+/// body.
 ///
-/// No time is signed, so a replay is stopped only for the retention time.
-/// [The guide](crate::manual::elido) shows how to tell this form from [`elido_v1()`].
+/// No timestamp is signed, so a replay is stopped only until the retention time has passed. [The
+/// Elido guide](crate::manual::elido) shows how to choose between this preset and [`elido_v1()`].
 pub fn elido() -> Scheme {
     preset(
         elido_envelope("elido")
@@ -26,10 +27,11 @@ pub fn elido() -> Scheme {
     )
 }
 
-/// Elido, in the form of its SDK: `X-Webhook-Signature: v1=…` over the time and the body.
+/// Returns the preset for the format in Elido's SDK, where `X-Webhook-Signature: v1=…` signs the
+/// timestamp and the body.
 ///
-/// The window is 300 s. If retries turn out to keep their first timestamp, widen it with
-/// [`tolerance`](crate::VerifierBuilder::tolerance), to 84 hours for all of them.
+/// The default tolerance is 5 minutes. If retries keep their first timestamp and are refused as too
+/// old, set [`tolerance`](crate::VerifierBuilder::tolerance) to 84 hours, which covers every retry.
 pub fn elido_v1() -> Scheme {
     preset(
         elido_envelope("elido_v1")

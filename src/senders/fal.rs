@@ -13,9 +13,10 @@ const REQUEST_ID: HeaderName = HeaderName::from_static("x-fal-webhook-request-id
 const USER_ID: HeaderName = HeaderName::from_static("x-fal-webhook-user-id");
 const TIMESTAMP: HeaderName = HeaderName::from_static("x-fal-webhook-timestamp");
 
-/// fal. Feature `ed25519`.
+/// Returns the preset for fal. Requires the feature `ed25519`.
 ///
-/// It needs the [setting](Scheme::with_setting) `user_id`, and its keys are [fetched](crate::manual::keys).
+/// The [setting](Scheme::with_setting) `user_id` is required. There is no secret: a receiver
+/// [fetches](crate::manual::keys) fal's public keys.
 pub fn fal() -> Scheme {
     preset(
         Scheme::builder("fal")

@@ -2,8 +2,10 @@ use super::styles::code_host;
 use super::{DAY, preset};
 use crate::scheme::Scheme;
 
-/// GitHub. The older SHA-1 header is never accepted. Ids are kept past the 7 days in which
-/// Enterprise Server can redeliver.
+/// Returns the preset for GitHub.
+///
+/// Only `X-Hub-Signature-256` is accepted, never the older SHA-1 header. Event ids are kept for 8
+/// days, because GitHub Enterprise Server can redeliver an event for 7 days.
 pub fn github() -> Scheme {
     preset(
         code_host("github", "X-Hub-Signature-256")

@@ -2,10 +2,12 @@ use super::preset;
 use super::styles::{standard_style, token_header};
 use crate::scheme::{Location, Scheme};
 
-/// GitLab with a signing token. For its older secret token, use [`gitlab_token()`].
+/// Returns the preset for GitLab webhooks that have a signing token.
 ///
-/// The window is 300 s. If resends turn out to keep their first timestamp, widen it with
-/// [`tolerance`](crate::VerifierBuilder::tolerance).
+/// For GitLab's older secret token, use [`gitlab_token()`].
+///
+/// The default tolerance is 5 minutes. If resends keep their first timestamp and are refused as too
+/// old, increase [`tolerance`](crate::VerifierBuilder::tolerance).
 pub fn gitlab() -> Scheme {
     preset(
         standard_style("gitlab", &["webhook"])
@@ -14,9 +16,10 @@ pub fn gitlab() -> Scheme {
     )
 }
 
-/// GitLab with its older secret token. Prefer [`gitlab()`], which is signed.
+/// Returns the preset for GitLab webhooks that have the older secret token.
 ///
-/// **Nothing is signed.** Whoever sees one request can send any body.
+/// **Nothing is signed.** Anyone who sees one request can send any body. Prefer [`gitlab()`], which
+/// verifies a signature.
 pub fn gitlab_token() -> Scheme {
     preset(
         token_header("gitlab_token", "X-Gitlab-Token")

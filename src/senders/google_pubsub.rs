@@ -1,12 +1,13 @@
 use super::{DAY, preset};
 use crate::scheme::{Algorithm, Jwt, KeyFormat, Location, Scheme, Setting, fingerprint};
 
-/// Google Pub/Sub's authenticated push. Feature `rsa`.
+/// Returns the preset for Google Pub/Sub's authenticated push subscriptions. Requires the feature
+/// `rsa`.
 ///
-/// It needs the [settings](Scheme::with_setting) `audience` and `service_account_email`, and its keys
-/// are [fetched](crate::manual::keys).
+/// The [settings](Scheme::with_setting) `audience` and `service_account_email` are required. There
+/// is no secret: a receiver [fetches](crate::manual::keys) Google's public keys.
 ///
-/// **The body is not signed.** One token passes with any body for an hour.
+/// **The body is not signed.** One token is accepted with any body for an hour.
 pub fn google_pubsub() -> Scheme {
     preset(
         Scheme::builder("google_pubsub")

@@ -3,7 +3,10 @@ use crate::crypto::sha256;
 use crate::scheme::{Dialect, Encoding, Location, Scheme, TimeFormat};
 use crate::wire::json;
 
-/// HubSpot's v3 signature. It needs the [public base URL](crate::VerifierBuilder::public_base_url).
+/// Returns the preset for HubSpot's v3 signature.
+///
+/// The secret is the app's client secret. HubSpot signs the URL, so the verifier needs a [public
+/// base URL](crate::VerifierBuilder::public_base_url).
 pub fn hubspot() -> Scheme {
     preset(
         Scheme::builder("hubspot")

@@ -2,9 +2,12 @@ use super::preset;
 use super::styles::token_header;
 use crate::scheme::{Location, Scheme};
 
-/// Hugging Face, with the secret in its header. A secret in the query is not read.
+/// Returns the preset for Hugging Face, which sends the secret itself in a header.
 ///
-/// **Nothing is signed.** Every delivery runs: there is no id, and two changes can have the same body.
+/// A secret in the URL's query is not read. Deliveries are not deduplicated, because they have no
+/// id and two changes can have the same body.
+///
+/// **Nothing is signed.** Anyone who sees one request can send any body.
 pub fn huggingface() -> Scheme {
     preset(
         token_header("huggingface", "X-Webhook-Secret")

@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Algorithm, Location, Scheme};
 
-/// Intercom, with the app's client secret. Feature `hmac-sha1`.
+/// Returns the preset for Intercom. Requires the feature `hmac-sha1`.
+///
+/// The secret is the app's client secret.
 pub fn intercom() -> Scheme {
     preset(
         hex_header("intercom", "X-Hub-Signature")

@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// Lemon Squeezy.
+/// Returns the preset for Lemon Squeezy.
+///
+/// You choose the secret when you create the webhook.
 pub fn lemonsqueezy() -> Scheme {
     preset(
         hex_header("lemonsqueezy", "X-Signature")

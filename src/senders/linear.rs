@@ -1,10 +1,12 @@
 use super::{SECOND, preset};
 use crate::scheme::{Location, Scheme, TimeFormat, fingerprint};
 
-/// Linear. The signed time is in the body, and the window is Linear's own 60 s.
+/// Returns the preset for Linear.
 ///
-/// Linear does not say that a retry gets a fresh time. If retries are refused as too old, widen
-/// [`tolerance`](crate::VerifierBuilder::tolerance) to 8 hours.
+/// The signed timestamp is in the body. The default tolerance is 60 seconds, as Linear specifies.
+///
+/// Linear does not say whether a retry gets a fresh timestamp. If retries are refused as too old,
+/// set [`tolerance`](crate::VerifierBuilder::tolerance) to 8 hours.
 pub fn linear() -> Scheme {
     preset(
         Scheme::builder("linear")

@@ -8,10 +8,13 @@ use crate::scheme::recipe::{Incoming, Offer, Outgoing, Recipe, unsignable};
 use crate::scheme::{Coverage, Location, Refusal, Scheme};
 use crate::wire::json;
 
-/// Mailgun's JSON webhooks, with the webhook signing key, or a parent account's.
+/// Returns the preset for Mailgun's JSON webhooks.
 ///
-/// **None of `event-data` is signed**, only a time and a token. A receiver with a store or an inbox lets
-/// each token run one body. It names no window, so the default of 9 hours covers its retries.
+/// The secret is the webhook signing key of your account or of its parent account. Mailgun
+/// documents no timestamp tolerance, so the default is 9 hours, which covers its retries.
+///
+/// **No part of `event-data` is signed.** The signature covers only a timestamp and a token. A
+/// receiver with a store or an inbox lets each token be used with one body only.
 pub fn mailgun() -> Scheme {
     preset(
         Scheme::builder("mailgun")

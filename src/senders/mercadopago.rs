@@ -16,10 +16,14 @@ const MAX_ITEMS: usize = 16;
 /// Unix seconds reach this many digits only in the year 33658.
 const DIGITS_OF_MILLIS: usize = 13;
 
-/// Mercado Pago. It names no window, so the default of 5 days covers its retries.
+/// Returns the preset for Mercado Pago.
 ///
-/// **The body is not signed**, only the query's `data.id`. Take that from
-/// [`signed_query`](crate::Delivery::signed_query), and read the resource from the API.
+/// Mercado Pago documents no timestamp tolerance, so the default is 5 days, which covers its
+/// retries.
+///
+/// **The body is not signed.** The signature covers the query parameter `data.id` instead. Take
+/// that id from [`signed_query`](crate::Delivery::signed_query), and read the resource from Mercado
+/// Pago's API.
 pub fn mercadopago() -> Scheme {
     preset(
         Scheme::builder("mercadopago")

@@ -4,9 +4,10 @@ use crate::crypto::Secret;
 use crate::scheme::{Handshake, HandshakeReply, HandshakeResult, HandshakeRules, Location, Scheme};
 use crate::wire::form;
 
-/// Facebook, Instagram and WhatsApp, with the app secret.
+/// Returns the preset for Meta: Facebook, Instagram and WhatsApp.
 ///
-/// Its handshake needs the [token](crate::VerifierBuilder::handshake_token) that you chose.
+/// The secret is the app secret. To answer Meta's handshake, also pass the verify token that you
+/// chose to [`handshake_token`](crate::VerifierBuilder::handshake_token).
 pub fn meta() -> Scheme {
     preset(
         hex_header("meta", "X-Hub-Signature-256")

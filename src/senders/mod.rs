@@ -1,7 +1,28 @@
-//! Presets for known senders.
+//! Presets: ready-made [`Scheme`]s for the webhook senders that this crate knows.
 //!
-//! [The table of senders](crate::manual::senders) gives each one's window, dedup key and secret.
-//! To change a preset, use [`Scheme::to_builder`].
+//! Call your sender's function, and pass the result to a [`Verifier`](crate::Verifier) together
+//! with your secret. [The table of senders](crate::manual::senders) gives each preset's secret,
+//! timestamp tolerance and dedup key, and says what its signature covers.
+//!
+//! Some presets need a Cargo feature, and the feature `all-senders` turns all of them on. To adjust
+//! a preset, use [`Scheme::to_builder`]. If your sender is not here, describe it with the
+//! [`scheme`](crate::scheme) module.
+//!
+//! # Examples
+//!
+//! ```
+//! use std::time::SystemTime;
+//! use hookproof::{Verifier, senders};
+//! # let secret = "an example secret";
+//! # let request = http::Request::post("/hook").header("X-GitHub-Event", "push").body("{}")?;
+//! # let signer = hookproof::Signer::new(senders::github(), secret)?;
+//! # let request = signer.sign_request(request, SystemTime::now())?;
+//!
+//! let verifier = Verifier::new(senders::github(), secret)?;
+//! let verified = verifier.verify_request(&request, SystemTime::now())?;
+//! assert_eq!(verified.event_type().as_deref(), Some("push"));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod aliases;
 mod facts;
@@ -227,12 +248,14 @@ presets! {
     woocommerce, workos, xero, zendesk, zoom,
 }
 
-/// The preset with the name of its function, if its feature is on.
+/// Returns the preset whose function is called `name`, such as `"stripe"`.
+///
+/// Returns `None` if there is no such preset, or if its Cargo feature is off.
 pub fn by_name(name: &str) -> Option<Scheme> {
     PRESETS.iter().find(|preset| preset.0.trim_start_matches("r#") == name).map(|preset| preset.1())
 }
 
-/// Every preset and alias whose feature is on, in the order of their names.
+/// Returns every preset and alias whose Cargo feature is on, sorted by name.
 pub fn all() -> Vec<Scheme> {
     PRESETS.iter().map(|preset| preset.1()).collect()
 }

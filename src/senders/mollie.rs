@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// Mollie's signed webhooks. Its classic ones, which post only an id, are unsigned and are refused.
+/// Returns the preset for Mollie's signed webhooks.
+///
+/// Mollie's classic webhooks, which post only an id, are unsigned and are refused.
 pub fn mollie() -> Scheme {
     preset(
         hex_header("mollie", "X-Mollie-Signature")

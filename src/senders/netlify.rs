@@ -1,7 +1,9 @@
 use super::preset;
 use crate::scheme::{Jwt, Location, Scheme};
 
-/// Netlify's deploy notifications, with the JWS secret.
+/// Returns the preset for Netlify's deploy notifications.
+///
+/// The secret is the notification's JWS secret.
 pub fn netlify() -> Scheme {
     preset(
         Scheme::builder("netlify")

@@ -3,9 +3,10 @@ use super::styles::hex_header;
 use crate::scheme::{HandshakeReply, HandshakeRules, Location, Scheme};
 use crate::wire::json;
 
-/// Notion. The secret is the whole verification token, with `secret_`.
+/// Returns the preset for Notion.
 ///
-/// Notion sends that token in its first request. A receiver shows it to you through
+/// The secret is the whole verification token, including `secret_`. Notion sends that token in its
+/// first request. To see it, give the receiver a hook with
 /// `ReceiverBuilder::on_verification_token`.
 pub fn notion() -> Scheme {
     preset(

@@ -1,8 +1,10 @@
 use super::{DAY, SECOND, preset};
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// Paddle Billing. The window is Paddle's own 5 s, so the server's clock must be right. Ids are
-/// kept past its 90 days of replays.
+/// Returns the preset for Paddle Billing.
+///
+/// The default tolerance is only 5 seconds, as Paddle specifies, so your server's clock must be
+/// accurate. Event ids are kept for 91 days, because Paddle can replay an event for 90 days.
 pub fn paddle() -> Scheme {
     preset(
         Scheme::builder("paddle")

@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// PagerDuty v3. It does not retry a 4xx, so a slow upload is answered with 503.
+/// Returns the preset for PagerDuty's v3 webhooks.
+///
+/// PagerDuty retries no 4xx except 429, so a receiver responds to a slow upload with 503.
 pub fn pagerduty() -> Scheme {
     preset(
         hex_header("pagerduty", "X-PagerDuty-Signature")

@@ -15,13 +15,15 @@ const ALGORITHM_NAME: &str = "SHA256withRSA";
 const HOSTS: [&str; 4] =
     ["api.paypal.com", "api-m.paypal.com", "api.sandbox.paypal.com", "api-m.sandbox.paypal.com"];
 
-/// PayPal. Features `x509` and `crc32`.
+/// Returns the preset for PayPal. Requires the features `x509` and `crc32`.
 ///
-/// It needs the [setting](Scheme::with_setting) `webhook_id`, and its certificates are
-/// [fetched](crate::manual::keys). It names no window, so the default of 73 hours covers its retries.
+/// The [setting](Scheme::with_setting) `webhook_id` is required. There is no secret: a receiver
+/// [fetches](crate::manual::keys) PayPal's certificates. PayPal documents no timestamp tolerance,
+/// so the default is 73 hours, which covers its retries.
 ///
-/// **Only a CRC-32 of the body is signed.** Whoever holds a delivery that you have not finished can
-/// fit another body to it. Read the event from PayPal's API before you move money.
+/// **Only a CRC-32 of the body is signed.** An attacker who has a delivery that you have not
+/// finished can make another body that fits its signature. Read the event from PayPal's API before
+/// you move money.
 pub fn paypal() -> Scheme {
     preset(
         super::styles::certificate_style("paypal")

@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Algorithm, Location, Scheme};
 
-/// Paystack, with the secret key of the API.
+/// Returns the preset for Paystack.
+///
+/// The secret is the API's secret key.
 pub fn paystack() -> Scheme {
     preset(
         hex_header("paystack", "x-paystack-signature")

@@ -7,13 +7,15 @@ use crate::scheme::key_source::Lookup;
 use crate::scheme::{Algorithm, Description, Jwt, KeyFormat, KeySource, Location, Scheme, Setting};
 use crate::wire::json;
 
-/// Plaid. Feature `ecdsa-p256`.
+/// Returns the preset for Plaid. Requires the feature `ecdsa-p256`.
 ///
-/// Its keys are [fetched](crate::manual::keys) from its API, which needs the
-/// [setting](Scheme::with_setting) `client_id` and a [`api_secret`](crate::VerifierBuilder::api_secret).
-/// Set `environment` to `sandbox` for that environment's keys.
+/// A receiver [fetches](crate::manual::keys) the public keys from Plaid's API, for which it needs
+/// the [setting](Scheme::with_setting) `client_id` and an
+/// [`api_secret`](crate::VerifierBuilder::api_secret). For the sandbox's keys, also set
+/// `environment` to `sandbox`.
 ///
-/// **Those keys sign for all of Plaid's customers.** Check that `item_id` is one of yours.
+/// **The same keys sign for all of Plaid's customers.** Check that the event's `item_id` is one of
+/// yours.
 pub fn plaid() -> Scheme {
     let environment =
         Setting::required("environment", "`production`, the default, or `sandbox`", "sandbox")

@@ -2,9 +2,11 @@ use super::preset;
 use super::styles::basic_auth;
 use crate::scheme::{Location, Scheme};
 
-/// Postmark, with basic auth. The secret is `user:password`.
+/// Returns the preset for Postmark, which uses HTTP basic auth.
 ///
-/// **Nothing is signed.** Whoever sees one request can send any body.
+/// The secret is `user:password`.
+///
+/// **Nothing is signed.** Anyone who sees one request can send any body.
 pub fn postmark() -> Scheme {
     preset(
         basic_auth("postmark")

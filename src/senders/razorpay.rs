@@ -2,8 +2,11 @@ use super::styles::hex_header;
 use super::{DAY, preset};
 use crate::scheme::{Location, Scheme};
 
-/// Razorpay. Retries keep the secret of their first attempt, so keep an old one for a day.
-/// Ids are kept past its 15 days of replays.
+/// Returns the preset for Razorpay.
+///
+/// A retry is signed with the same secret as the first attempt, so keep the old secret for a day
+/// after a secret rotation. Event ids are kept for 16 days, because Razorpay can replay an event
+/// for 15 days.
 pub fn razorpay() -> Scheme {
     preset(
         hex_header("razorpay", "X-Razorpay-Signature")

@@ -2,9 +2,12 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// Revolut. Give the whole secret, with `wsk_`.
+/// Returns the preset for Revolut.
 ///
-/// A retry that is signed afresh runs again: there is no id, and two events can have the same body.
+/// Give the whole secret, including `wsk_`.
+///
+/// A retry that is signed afresh runs again, because events have no id and two events can have the
+/// same body.
 pub fn revolut() -> Scheme {
     preset(
         hex_header("revolut", "Revolut-Signature")

@@ -17,11 +17,14 @@ const ALGORITHMS: &[(&str, Algorithm)] = &[
     ("hmac-sha256", Algorithm::HmacSha256),
 ];
 
-/// HTTP message signatures (RFC 9421), from any sender. Feature `http-signatures`.
+/// Returns the preset for HTTP message signatures (RFC 9421) from any sender. Requires the feature
+/// `http-signatures`.
 ///
-/// It needs the [setting](Scheme::with_setting) `alg` and the
-/// [public base URL](crate::VerifierBuilder::public_base_url). Give a key under its `keyid` with
-/// [`named_key`](crate::VerifierBuilder::named_key), or as a secret, which serves any `keyid`.
+/// The [setting](Scheme::with_setting) `alg` is required, and the verifier needs a [public base
+/// URL](crate::VerifierBuilder::public_base_url). Pass each public key with its `keyid` to
+/// [`named_key`](crate::VerifierBuilder::named_key). A key that you give as a secret is tried for
+/// any `keyid`.
+///
 /// A signature must cover `content-digest` and have a `created` time.
 pub fn rfc9421() -> Scheme {
     let (name, algorithm) = ALGORITHMS[0];

@@ -2,7 +2,9 @@ use super::styles::timed_list;
 use super::{DAY, preset};
 use crate::scheme::{Encoding, Location, Scheme, TimeFormat};
 
-/// Sanity. It names no window; ours is a day.
+/// Returns the preset for Sanity.
+///
+/// Sanity documents no timestamp tolerance. The default is 1 day.
 pub fn sanity() -> Scheme {
     preset(
         timed_list("sanity", "sanity-webhook-signature", "t=", "v1=")

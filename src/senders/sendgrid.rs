@@ -2,9 +2,10 @@ use super::{HOUR, preset};
 use crate::scheme::{Algorithm, Encoding, KeyFormat, Location, Scheme, TimeFormat, fingerprint};
 use crate::wire::json::FIRST_ITEM;
 
-/// SendGrid's event batches, with its verification key. Feature `ecdsa-p256`.
+/// Returns the preset for SendGrid's batches of events. Requires the feature `ecdsa-p256`.
 ///
-/// It names no window, so the default of 25 hours covers its retries.
+/// Give the verification key as the secret. SendGrid documents no timestamp tolerance, so the
+/// default is 25 hours, which covers its retries.
 pub fn sendgrid() -> Scheme {
     preset(
         Scheme::builder("sendgrid")

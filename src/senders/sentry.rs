@@ -2,9 +2,10 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Location, Scheme};
 
-/// Sentry's integration platform, with the client secret.
+/// Returns the preset for Sentry's integration platform.
 ///
-/// Every delivery runs: there is no id, and an issue that is resolved twice can give the same body.
+/// The secret is the integration's client secret. Deliveries are not deduplicated, because they
+/// have no id and an issue that is resolved twice can produce the same body.
 pub fn sentry() -> Scheme {
     preset(
         hex_header("sentry", "Sentry-Hook-Signature")

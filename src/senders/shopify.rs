@@ -1,8 +1,11 @@
 use super::preset;
 use crate::scheme::{Encoding, Location, Scheme};
 
-/// Shopify, with the app's client secret. The shop is the kept header `X-Shopify-Shop-Domain`, or
-/// `Shopify-Shop-Domain` on its "Events" deliveries.
+/// Returns the preset for Shopify.
+///
+/// The secret is the app's client secret. To find the shop, read `X-Shopify-Shop-Domain` with
+/// [`Delivery::unsigned_header`](crate::Delivery::unsigned_header). On Shopify's "Events"
+/// deliveries, that header is called `Shopify-Shop-Domain`.
 pub fn shopify() -> Scheme {
     let builder = Scheme::builder("shopify").encoding(Encoding::Base64);
     preset(["x-shopify", "shopify"].iter().fold(builder, |builder, brand| {

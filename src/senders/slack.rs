@@ -6,9 +6,12 @@ use crate::scheme::{
 };
 use crate::wire::{form, json};
 
-/// Slack: events, commands and interactions. Commands and interactions come as forms.
+/// Returns the preset for Slack's events, slash commands and interactions.
 ///
-/// An interaction's type is such as `block_actions`, and a command's is the command, such as `/weather`.
+/// The secret is the app's signing secret.
+///
+/// Commands and interactions arrive as forms. An interaction has an event type such as
+/// `block_actions`. A command's event type is the command itself, such as `/weather`.
 pub fn slack() -> Scheme {
     preset(
         slack_style("slack", "X-Slack-Signature", "X-Slack-Request-Timestamp")

@@ -1,7 +1,10 @@
 use super::preset;
 use crate::scheme::{Encoding, Location, Scheme};
 
-/// Square. It needs the [public base URL](crate::VerifierBuilder::public_base_url).
+/// Returns the preset for Square.
+///
+/// The secret is the subscription's signature key. Square signs the URL, so the verifier needs a
+/// [public base URL](crate::VerifierBuilder::public_base_url).
 pub fn square() -> Scheme {
     preset(
         Scheme::builder("square")

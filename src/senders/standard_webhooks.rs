@@ -2,14 +2,15 @@ use super::preset;
 use super::styles::standard_style;
 use crate::scheme::{Location, Scheme};
 
-/// Standard Webhooks with a shared secret (`whsec_…`).
+/// Returns the preset for Standard Webhooks with a shared secret (`whsec_…`).
 ///
-/// Many services use this one preset, so give each a [scope](crate::dedup#scopes).
+/// Many services use this same preset, so give each service its own [scope](crate::dedup#scopes).
 pub fn standard_webhooks() -> Scheme {
     preset(standard_style("standard_webhooks", &["webhook"]).event_type(Location::json("/type")))
 }
 
-/// Standard Webhooks with an Ed25519 public key (`whpk_…`). Feature `ed25519`.
+/// Returns the preset for Standard Webhooks with an Ed25519 public key (`whpk_…`). Requires the
+/// feature `ed25519`.
 #[cfg(feature = "ed25519")]
 pub fn standard_webhooks_v1a() -> Scheme {
     preset(

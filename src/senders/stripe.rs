@@ -2,7 +2,10 @@ use super::styles::stripe_style;
 use super::{DAY, preset};
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// Stripe. Give the whole secret, with `whsec_`. Ids are kept past its 30 days of manual resends.
+/// Returns the preset for Stripe.
+///
+/// Give the endpoint's whole signing secret, including `whsec_`. Event ids are kept for 31 days,
+/// because an event can be resent manually for 30 days.
 pub fn stripe() -> Scheme {
     preset(
         stripe_style("stripe", "Stripe-Signature", TimeFormat::UnixSeconds)

@@ -2,9 +2,12 @@ use super::preset;
 use super::styles::token_header;
 use crate::scheme::{Location, ReplyRules, Scheme};
 
-/// Telegram's Bot API, with the `secret_token` that you gave to `setWebhook`.
+/// Returns the preset for Telegram's Bot API.
 ///
-/// **Nothing is signed.** Ids count up for each bot, so give each bot a [scope](crate::dedup#scopes).
+/// The secret is the `secret_token` that you gave to `setWebhook`. Each bot numbers its updates
+/// separately, so give each bot its own [scope](crate::dedup#scopes).
+///
+/// **Nothing is signed.** Anyone who sees one request can send any body.
 pub fn telegram() -> Scheme {
     preset(
         token_header("telegram", "X-Telegram-Bot-Api-Secret-Token")

@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::base64_header;
 use crate::scheme::{Algorithm, KeyFormat, Location, Scheme, TimeFormat};
 
-/// Telnyx, with the account's public key. Feature `ed25519`.
+/// Returns the preset for Telnyx. Requires the feature `ed25519`.
+///
+/// Give the account's public key as the secret.
 pub fn telnyx() -> Scheme {
     preset(
         base64_header("telnyx", "Telnyx-Signature-Ed25519")

@@ -4,7 +4,9 @@ use crate::crypto::MacKey;
 use crate::scheme::{Algorithm, HandshakeReply, HandshakeResult, HandshakeRules, Location, Scheme};
 use crate::wire::json;
 
-/// HCP Terraform and Terraform Enterprise, with the notification's token.
+/// Returns the preset for HCP Terraform and Terraform Enterprise.
+///
+/// The secret is the notification's token.
 pub fn terraform_cloud() -> Scheme {
     preset(
         hex_header("terraform_cloud", "X-TFE-Notification-Signature")

@@ -10,19 +10,26 @@ use crate::crypto::sha256_hex;
 use crate::scheme::{Dialect, Encoding, ReplyRules, Scheme, SchemeBuilder};
 use crate::wire::{RequestLine, form, json, origin};
 
-/// Twilio with the auth token: forms of at most 1,000 fields, JSON and GET. Feature `hmac-sha1`.
+/// Returns the preset for Twilio webhooks that are signed with the auth token. Requires the feature
+/// `hmac-sha1`.
 ///
-/// It needs the [public base URL](crate::VerifierBuilder::public_base_url).
-/// Every request runs, but a retry with the same `I-Twilio-Idempotency-Token` does not.
+/// The preset verifies forms of up to 1,000 fields, JSON bodies and GET requests. Twilio signs the
+/// URL, so the verifier needs a [public base URL](crate::VerifierBuilder::public_base_url).
+///
+/// Requests have no event id, so every request runs, except a retry with the same
+/// `I-Twilio-Idempotency-Token`.
 #[cfg(feature = "hmac-sha1")]
 pub fn twilio() -> Scheme {
     preset(twilio_style("twilio").algorithm(crate::scheme::Algorithm::HmacSha1))
 }
 
-/// Twilio with a shared key and HMAC-SHA256.
+/// Returns the preset for Twilio webhooks that are signed with a shared key and HMAC-SHA256.
 ///
-/// It needs the [public base URL](crate::VerifierBuilder::public_base_url).
-/// Every request runs, but a retry with the same `I-Twilio-Idempotency-Token` does not.
+/// Twilio signs the URL, so the verifier needs a [public base
+/// URL](crate::VerifierBuilder::public_base_url).
+///
+/// Requests have no event id, so every request runs, except a retry with the same
+/// `I-Twilio-Idempotency-Token`.
 pub fn twilio_sha256() -> Scheme {
     preset(twilio_style("twilio_sha256"))
 }

@@ -5,7 +5,10 @@ use crate::scheme::{
 };
 use crate::wire::json;
 
-/// Twitch EventSub. The kept header `Twitch-Eventsub-Message-Type` tells a revocation from an event.
+/// Returns the preset for Twitch EventSub.
+///
+/// To tell a revocation from an event, read `Twitch-Eventsub-Message-Type` with
+/// [`Delivery::unsigned_header`](crate::Delivery::unsigned_header).
 pub fn twitch() -> Scheme {
     preset(
         Scheme::builder("twitch")

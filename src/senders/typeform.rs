@@ -2,7 +2,9 @@ use super::preset;
 use super::styles::base64_header;
 use crate::scheme::{Location, Scheme};
 
-/// Typeform.
+/// Returns the preset for Typeform.
+///
+/// You choose the secret when you create the webhook.
 pub fn typeform() -> Scheme {
     preset(
         base64_header("typeform", "Typeform-Signature")

@@ -2,7 +2,7 @@ use super::preset;
 use super::styles::hex_header;
 use crate::scheme::{Algorithm, Location, Scheme};
 
-/// Vercel. Feature `hmac-sha1`.
+/// Returns the preset for Vercel. Requires the feature `hmac-sha1`.
 pub fn vercel() -> Scheme {
     preset(
         hex_header("vercel", "x-vercel-signature")

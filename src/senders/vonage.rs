@@ -1,9 +1,12 @@
 use super::{HOUR, preset};
 use crate::scheme::{Jwt, ReplyRules, Scheme, fingerprint};
 
-/// Vonage's signed callbacks, with the signature secret. The SMS API's `sig` is another format.
+/// Returns the preset for Vonage's signed callbacks.
 ///
-/// It names no window, so the default of 25 hours covers its retries.
+/// The secret is the signature secret. The `sig` parameter of Vonage's SMS API is a different
+/// format.
+///
+/// Vonage documents no timestamp tolerance, so the default is 25 hours, which covers its retries.
 pub fn vonage() -> Scheme {
     preset(
         Scheme::builder("vonage")

@@ -2,9 +2,12 @@ use super::styles::base64_header;
 use super::{DAY, preset};
 use crate::scheme::{Algorithm, KeyFormat, Location, Scheme, fingerprint};
 
-/// Wise, with its published public key, as PEM. The sandbox has another. Feature `rsa`.
+/// Returns the preset for Wise. Requires the feature `rsa`.
 ///
-/// **That key signs for all of Wise's customers.** Check that `subscription_id` is one of yours.
+/// Give Wise's published public key, as PEM, as the secret. The sandbox has a different key.
+///
+/// **The same key signs for all of Wise's customers.** Check that the event's `subscription_id` is
+/// one of yours.
 pub fn wise() -> Scheme {
     preset(
         base64_header("wise", "X-Signature-SHA256")

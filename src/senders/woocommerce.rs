@@ -2,9 +2,12 @@ use super::preset;
 use super::styles::base64_header;
 use crate::scheme::{Handshake, HandshakeRules, Location, Scheme};
 
-/// WooCommerce. Give the secret with its HTML entities decoded.
+/// Returns the preset for WooCommerce.
 ///
-/// Every delivery runs: there is no id, and two topics or two deletions can have the same body.
+/// Give the secret with its HTML entities decoded.
+///
+/// Deliveries are not deduplicated, because they have no id, and two topics or two deletions can
+/// have the same body.
 pub fn woocommerce() -> Scheme {
     preset(
         base64_header("woocommerce", "X-WC-Webhook-Signature")

@@ -2,7 +2,9 @@ use super::styles::stripe_style;
 use super::{SECOND, preset};
 use crate::scheme::{Location, Scheme, TimeFormat};
 
-/// WorkOS.
+/// Returns the preset for WorkOS.
+///
+/// The secret is the endpoint's secret.
 pub fn workos() -> Scheme {
     preset(
         stripe_style("workos", "WorkOS-Signature", TimeFormat::UnixMillis)

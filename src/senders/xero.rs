@@ -2,7 +2,10 @@ use super::preset;
 use super::styles::base64_header;
 use crate::scheme::{Handshake, Scheme};
 
-/// Xero. The key looks like base64 but is used as text.
+/// Returns the preset for Xero.
+///
+/// The secret is the app's webhook key. It looks like base64, but do not decode it: it is used as
+/// text.
 pub fn xero() -> Scheme {
     preset(
         base64_header("xero", "x-xero-signature")

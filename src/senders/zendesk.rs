@@ -1,7 +1,11 @@
 use super::{DAY, preset};
 use crate::scheme::{Encoding, Location, Scheme, TimeFormat};
 
-/// Zendesk. The secret looks like base64 but is used as text. It names no window; ours is a day.
+/// Returns the preset for Zendesk.
+///
+/// The secret looks like base64, but do not decode it: it is used as text.
+///
+/// Zendesk documents no timestamp tolerance. The default is 1 day.
 pub fn zendesk() -> Scheme {
     preset(
         Scheme::builder("zendesk")

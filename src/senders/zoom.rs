@@ -9,7 +9,10 @@ use crate::scheme::{
 };
 use crate::wire::json;
 
-/// Zoom. It names no window, so the default of 2 hours covers its retries.
+/// Returns the preset for Zoom.
+///
+/// The secret is the app's secret token. Zoom documents no timestamp tolerance, so the default is 2
+/// hours, which covers its retries.
 pub fn zoom() -> Scheme {
     preset(
         slack_style("zoom", "x-zm-signature", "x-zm-request-timestamp")

@@ -7,7 +7,33 @@ use crate::base::{ConfigError, ConfigErrorKind};
 use crate::crypto::Secret;
 use crate::scheme::{Format, KeySource, Scheme};
 
-/// Builds a [`Verifier`] with several secrets or other settings.
+/// A builder for a [`Verifier`] that needs more than one secret and the scheme's defaults.
+///
+/// Use it for secret rotation, a different timestamp tolerance, a sender that signs the URL, or
+/// public keys. Create one with [`Verifier::builder`].
+///
+/// # Examples
+///
+/// During a secret rotation, accept both the new secret and the old one:
+///
+/// ```
+/// use std::time::{Duration, SystemTime};
+/// use hookproof::{Verifier, senders};
+/// # let (new_secret, old_secret) = ("whsec_new_example", "whsec_old_example");
+/// # let signer = hookproof::Signer::new(senders::stripe(), old_secret)?;
+/// # let request = signer.sign("/hook", r#"{"id":"evt_1"}"#, SystemTime::now())?;
+///
+/// let verifier = Verifier::builder(senders::stripe())
+///     .secret(new_secret)
+///     .secret(old_secret)
+///     .tolerance(Duration::from_secs(120))
+///     .build()?;
+///
+/// // This request was still signed with the old secret.
+/// let verified = verifier.verify_request(&request, SystemTime::now())?;
+/// assert_eq!(verified.secret_index(), 1);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct VerifierBuilder {
@@ -35,28 +61,40 @@ impl VerifierBuilder {
         }
     }
 
-    /// Adds a secret or a public key. They are tried in this order, so put the newest first.
+    /// Adds a signing secret or a public key.
+    ///
+    /// Call this more than once for secret rotation. The secrets are tried in the order in which
+    /// you add them, so add the newest first.
     pub fn secret(mut self, secret: impl Into<Secret>) -> Self {
         self.secrets.push(secret.into());
         self
     }
 
-    /// Adds a public key under the name that requests give it: a key id, or a certificate's URL.
+    /// Adds a public key under the name by which requests refer to it: a key id, or a certificate's
+    /// URL.
     ///
-    /// `key` is PEM, a certificate or a JWK. A verifier that is given any key fetches none.
+    /// `key` can be PEM, a certificate or a JWK. If you give a verifier any key, it fetches no keys
+    /// from the sender.
     pub fn named_key(self, name: impl Into<String>, key: impl Into<String>) -> Self {
         self.add_named_keys(Ok(vec![(name.into(), key.into())]))
     }
 
-    /// Adds [named keys](Self::named_key) from JSON: a JWK set, or an object of names and keys.
-    /// Even an empty one turns fetching off.
+    /// Adds several [named keys](Self::named_key) from JSON: either a JWKS (JSON Web Key Set), or
+    /// an object that maps names to keys.
+    ///
+    /// A verifier can have up to 100 named keys. Calling this method turns key fetching off, even
+    /// if the JSON contains no keys.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use hookproof::{Verifier, senders};
     ///
-    /// let keys = r#"{"keys":[{"kty":"OKP","crv":"Ed25519","x":"ipCXQ6GPxq-hvemaE-6mjzA2JPgMJOPbu-khlv8ZX1o"}]}"#;
+    /// let jwks = r#"{"keys": [
+    ///     {"kty": "OKP", "crv": "Ed25519", "x": "ipCXQ6GPxq-hvemaE-6mjzA2JPgMJOPbu-khlv8ZX1o"}
+    /// ]}"#;
     /// let fal = senders::fal().with_setting("user_id", "github|1234567")?;
-    /// let verifier = Verifier::builder(fal).named_keys(keys).build()?;
+    /// let verifier = Verifier::builder(fal).named_keys(jwks).build()?;
     /// # Ok::<(), hookproof::ConfigError>(())
     /// ```
     pub fn named_keys(self, json: impl AsRef<[u8]>) -> Self {
@@ -73,49 +111,66 @@ impl VerifierBuilder {
         self
     }
 
-    /// Sets the API secret with which keys are fetched. Only Plaid needs one.
+    /// Sets the API secret with which the sender's public keys are fetched. Only Plaid needs one.
     pub fn api_secret(mut self, secret: impl Into<Secret>) -> Self {
         self.api_secret = Some(secret.into());
         self
     }
 
-    /// How far the signed time may be from `now`, in either direction. Default: the scheme's.
+    /// Sets the timestamp tolerance: how far the signed time may be from the current time, in
+    /// either direction.
+    ///
+    /// The tolerance limits how long a captured request can be used in a replay attack. The default
+    /// is the [scheme's tolerance](Scheme::tolerance).
     pub fn tolerance(mut self, tolerance: Duration) -> Self {
         self.tolerance = Some(tolerance);
         self
     }
 
-    /// The address that the sender calls, less the path and query that reach this server.
+    /// Sets the start of the URL that the sender calls, such as `https://example.com`.
     ///
-    /// A scheme that [signs the URL](Scheme::signs_url) needs it, because behind a proxy the
-    /// request cannot tell. Where the proxy strips a path prefix, end this URL with that prefix.
+    /// A scheme that [signs the URL](Scheme::signs_url) needs this, because a request that has
+    /// passed through a proxy does not reliably say which URL the sender called. The verifier
+    /// appends the path and query that reach your server. If the proxy strips a prefix from the
+    /// path, end `url` with that prefix.
     pub fn public_base_url(mut self, url: impl Into<String>) -> Self {
         self.public_url = Some(public_url::parse_base(&url.into()).map(|base| (base, None)));
         self
     }
 
-    /// The whole URL that you gave the sender, with its path and query, in place of a base URL.
+    /// Sets the whole URL that you registered with the sender, including its path and query.
     ///
-    /// Use it where a gateway changes the path or reorders the query. The request's own path is then
-    /// not checked, so use this verifier for one route. This query's fields are put back in
-    /// their order, and any that the sender adds are taken to follow them.
+    /// Use this instead of [`public_base_url`](Self::public_base_url) if a gateway changes the path
+    /// or reorders the query. The request's own path is then not checked, so use the verifier for
+    /// one route only.
+    ///
+    /// To rebuild the signed URL, the verifier puts the query parameters of `url` back in their
+    /// original order. It assumes that any parameters which the sender adds come after them.
     pub fn public_url(mut self, url: impl Into<String>) -> Self {
         self.public_url = Some(public_url::parse_whole(&url.into()));
         self
     }
 
-    /// The "verify token" that you gave Meta. Without it, Meta's handshake is refused.
+    /// Sets the "verify token" that you entered in Meta's webhook settings.
+    ///
+    /// Without this token, a receiver refuses Meta's handshake.
     pub fn handshake_token(mut self, token: impl Into<Secret>) -> Self {
         self.handshake_token = Some(token.into());
         self
     }
 
-    /// Checks the settings and derives the keys.
+    /// Validates the configuration and returns the [`Verifier`].
     ///
     /// # Errors
-    /// There is no secret, or a secret or a key is unusable; a [setting](Scheme::with_setting) is
-    /// missing; the scheme signs the URL and no public URL was given; or a tolerance was set for a
-    /// sender that signs no time.
+    ///
+    /// Returns an error if:
+    ///
+    /// - the scheme needs a secret and none was given;
+    /// - a secret, a key or a public URL is unusable;
+    /// - a required [setting](Scheme::with_setting) is missing;
+    /// - the scheme signs the URL and no public URL was given; or
+    /// - an option does not apply to the scheme, such as a tolerance for a sender that signs no
+    ///   time.
     pub fn build(self) -> Result<Verifier, ConfigError> {
         let scheme = self.scheme.description();
         scheme.check_settings()?;

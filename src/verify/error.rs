@@ -8,7 +8,23 @@ use super::missing_key::MissingKey;
 use crate::scheme::{Description, Location, Refusal, Scheme, VerifyErrorKind};
 use crate::wire::Headers;
 
-/// Why a request was not accepted as genuine and fresh.
+/// The error for a request that failed verification, for example because its signature is wrong or
+/// its timestamp is too old.
+///
+/// # Examples
+///
+/// ```
+/// use std::time::{Duration, SystemTime};
+/// use hookproof::{Verifier, VerifyErrorKind, senders};
+/// # let (secret, now) = ("whsec_example", SystemTime::now());
+/// # let request = hookproof::Signer::new(senders::stripe(), secret)?.sign("/hook", "{}", now)?;
+///
+/// // An attacker replays a genuine request an hour after it was signed.
+/// let verifier = Verifier::new(senders::stripe(), secret)?;
+/// let result = verifier.verify_request(&request, now + Duration::from_secs(3600));
+/// assert!(result.is_err_and(|error| error.kind() == VerifyErrorKind::TooOld));
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone)]
 pub struct VerifyError {
     scheme: Scheme,
@@ -73,7 +89,7 @@ impl VerifyError {
         Self { other_form: other_form.map(|form| form.preset), ..error }
     }
 
-    /// The cause, for code to match on.
+    /// Returns the cause of the error, for your code to match on.
     pub fn kind(&self) -> VerifyErrorKind {
         match &self.fault {
             Fault::Refused(refusal) => refusal.kind,
@@ -95,7 +111,9 @@ impl VerifyError {
         }
     }
 
-    /// The key to fetch, if the request might then verify.
+    /// Returns the public key to fetch, if the request might verify with that key.
+    ///
+    /// See [`MissingKey`] for an example.
     pub fn missing_key(&self) -> Option<&MissingKey> {
         match &self.fault {
             Fault::UnknownKey(missing) => missing.as_deref(),
@@ -104,7 +122,10 @@ impl VerifyError {
         }
     }
 
-    /// How far the signed time is from `now`, for `TooOld` and `TooNew`.
+    /// Returns how far the signed time is from the time of verification.
+    ///
+    /// Returns `None` unless the kind is [`TooOld`](VerifyErrorKind::TooOld) or
+    /// [`TooNew`](VerifyErrorKind::TooNew).
     pub fn offset(&self) -> Option<Duration> {
         match self.fault {
             Fault::TooOld { offset, .. } | Fault::TooNew { offset, .. } => Some(offset),

@@ -17,26 +17,40 @@ use crate::wire::json;
 /// The largest answer that keys are read from.
 pub(crate) const MAX_ANSWER_BYTES: usize = 256 * 1024;
 
-/// A key that a request names and the verifier lacks. Its address has passed the preset's rule.
+/// A public key that a request needs and the verifier does not have, with the HTTP request that
+/// fetches it.
 ///
-/// A receiver fetches it for you. With only a verifier, send the [`request`](Self::request), follow
-/// no redirect, and verify again with what [`with_fetched_keys`](Verifier::with_fetched_keys) returns.
-/// Anyone can cause this, so cache the result and limit the rate.
+/// A receiver fetches missing keys for you. If you use a [`Verifier`] alone, get this value from
+/// [`VerifyError::missing_key`](crate::VerifyError::missing_key) and fetch the key yourself:
+///
+/// 1. Send the [`request`](Self::request), and do not follow redirects.
+/// 2. Pass the response to [`Verifier::with_fetched_keys`].
+/// 3. Verify again with the verifier that it returns.
+///
+/// The key's URL has already been checked against the preset's rules. However, anyone can send a
+/// request that names an unknown key, so cache the new verifier and rate limit your fetches.
+///
+/// # Examples
 ///
 /// ```
-/// use hookproof::{Verifier, http};
-/// # fn send(_: &http::Request<bytes::Bytes>) -> std::io::Result<http::Response<Vec<u8>>> { Ok(Default::default()) }
-/// # fn example(verifier: Verifier, request: http::Request<Vec<u8>>) -> Result<(), Box<dyn std::error::Error>> {
-/// let now = std::time::SystemTime::now();
-/// let verified = match verifier.verify_request(&request, now) {
-///     Err(error) => {
-///         let missing = error.missing_key().ok_or(error.clone())?;
-///         verifier.with_fetched_keys(missing, &send(missing.request())?)?.verify_request(&request, now)?
-///     }
-///     Ok(verified) => verified,
-/// };
-/// # Ok(())
-/// # }
+/// # use hookproof::testing::{Sample, TestSender};
+/// # use hookproof::{Verifier, http, senders};
+/// # let fal = senders::fal().with_setting("user_id", "github|1234567")?;
+/// # let sender = TestSender::new(fal.clone());
+/// # let request = sender.request("/hook", &Sample::bytes("{}"));
+/// # let send = |_| Ok::<_, std::io::Error>(http::Response::new(sender.public_keys_json()));
+/// # let now = std::time::SystemTime::now();
+/// let mut verifier = Verifier::builder(fal).build()?;
+///
+/// if let Err(error) = verifier.verify_request(&request, now)
+///     && let Some(missing) = error.missing_key()
+/// {
+///     // `send` stands for your own HTTP client.
+///     let response = send(missing.request().clone())?;
+///     verifier = verifier.with_fetched_keys(missing, &response)?;
+/// }
+/// let verified = verifier.verify_request(&request, now)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct MissingKey {
@@ -71,12 +85,16 @@ impl MissingKey {
         })
     }
 
-    /// The key's id, or its certificate's URL. `None` if the sender does not say which of its keys it used.
+    /// Returns the key's id, or the URL of its certificate.
+    ///
+    /// Returns `None` if the sender does not say which of its keys it used.
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
 
-    /// The HTTPS request that fetches the key. For Plaid it holds your credentials.
+    /// Returns the HTTPS request that fetches the key.
+    ///
+    /// For Plaid, the request contains your API credentials.
     pub fn request(&self) -> &Request<Bytes> {
         &self.request
     }
@@ -136,12 +154,20 @@ impl MissingKey {
 }
 
 impl Verifier {
-    /// A verifier like this one, with the keys in the `answer` to [`MissingKey::request`] in place of any
-    /// that were fetched before. If the sender says that it has no such key, there are none.
+    /// Returns a copy of this verifier that has the keys from `answer`, the response to
+    /// [`MissingKey::request`].
+    ///
+    /// The new keys replace any that were fetched before. If the response says that the sender has
+    /// no such key, the new verifier has no fetched keys. See [`MissingKey`] for an example.
     ///
     /// # Errors
-    /// The answer is a failure or a redirect, is over 256 KiB, or holds no usable key. Tell the sender
-    /// to retry, with a 503.
+    ///
+    /// Returns an error if the response is a failure or a redirect, is larger than 256 KiB, or
+    /// contains no usable key. Respond to the webhook with 503 in that case, so that the sender
+    /// retries.
+    ///
+    /// Also returns an error if this verifier does not fetch keys, or if `missing` came from the
+    /// verifier of another scheme.
     pub fn with_fetched_keys(
         &self,
         missing: &MissingKey,

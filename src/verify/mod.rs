@@ -43,50 +43,78 @@ use crate::scheme::Scheme;
 pub use crate::scheme::refusal::VerifyErrorKind;
 use crate::wire::{Headers, RawRequest};
 
-/// Checks that requests come from one sender. It does no I/O and reads no clock. Cheap to clone.
+/// A checker of one sender's webhook signatures and timestamps.
+///
+/// A verifier combines a [`Scheme`] with your secrets. Build it once at start-up, and then pass it
+/// to a `Receiver` or call [`verify`](Self::verify) yourself. A verifier alone does not recognise
+/// duplicates.
+///
+/// A verifier does no I/O and reads no clock, so you pass in the current time. It is cheap to
+/// clone.
+///
+/// # Examples
 ///
 /// ```
 /// use std::time::SystemTime;
-/// use hookproof::{Signer, Verifier, senders};
+/// use hookproof::{Verifier, senders};
+/// # let secret = "whsec_example";
+/// # let signer = hookproof::Signer::new(senders::stripe(), secret)?;
+/// # let request = signer.sign("/hook", r#"{"id":"evt_1"}"#, SystemTime::now())?;
+/// # let (headers, raw_body) = (request.headers(), request.body());
 ///
-/// let now = SystemTime::now();
-/// let request = Signer::new(senders::dosya(), "whsec_example")?
-///     .sign("https://example.com/hook", r#"{"id":"evt_1"}"#, now)?;
+/// let verifier = Verifier::new(senders::stripe(), secret)?;
 ///
-/// let verifier = Verifier::new(senders::dosya(), "whsec_example")?;
-/// let verified = verifier.verify(request.headers(), request.body(), now)?;
+/// let verified = verifier.verify(headers, raw_body, SystemTime::now())?;
 /// assert_eq!(verified.event_id().as_deref(), Some("evt_1"));
+///
+/// // The same signature does not fit another body.
+/// assert!(verifier.verify(headers, r#"{"id":"evt_2"}"#, SystemTime::now()).is_err());
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct Verifier(Arc<Config>);
 
 impl Verifier {
-    /// A verifier with one secret and the scheme's defaults.
+    /// Creates a verifier with one secret and the scheme's defaults.
     ///
     /// # Errors
-    /// The secret is empty, only a prefix, quoted, padded with white space, or not in the scheme's
-    /// encoding; or the scheme needs a [public base URL](VerifierBuilder::public_base_url).
+    ///
+    /// Returns an error if the secret is empty, only a prefix or a placeholder, has quotes or white
+    /// space around it, or is not the kind of key or in the encoding that the scheme expects.
+    ///
+    /// Also returns an error if the scheme lacks a required [setting](Scheme::with_setting), or
+    /// needs a [public base URL](VerifierBuilder::public_base_url). To give that URL, use
+    /// [`builder`](Self::builder).
     pub fn new(scheme: Scheme, secret: impl Into<Secret>) -> Result<Self, ConfigError> {
         Self::builder(scheme).secret(secret).build()
     }
 
-    /// Starts a verifier with several secrets, another tolerance, a public URL, or keys that are fetched.
+    /// Creates a builder, for a verifier with several secrets, a different tolerance, a public URL,
+    /// or public keys that are fetched.
     pub fn builder(scheme: Scheme) -> VerifierBuilder {
         VerifierBuilder::new(scheme)
     }
 
-    /// The scheme that this verifier checks.
+    /// Returns the scheme that this verifier checks.
     pub fn scheme(&self) -> &Scheme {
         &self.0.scheme
     }
 
-    /// Verifies `body`, which must be the bytes exactly as they arrived.
+    /// Verifies a request's signature and timestamp, given its headers and raw body.
     ///
-    /// With an HMAC in a header it allocates nothing, and hashes the body once for each secret tried.
+    /// `body` must be the bytes exactly as they arrived. JSON that was parsed and serialised again
+    /// may not match the signature. `now` is the current time, usually `SystemTime::now()`.
+    ///
+    /// For an HMAC in a header, this method allocates nothing, and hashes the body once for each
+    /// secret that it tries.
     ///
     /// # Errors
-    /// See [`VerifyErrorKind`](crate::VerifyErrorKind).
+    ///
+    /// Returns an error if the signature is missing, malformed or wrong, or if the timestamp is
+    /// outside the tolerance. [`VerifyErrorKind`] lists all the causes.
+    ///
+    /// Always returns an error if the scheme needs the URL or has your own check. Use
+    /// [`verify_request`](Self::verify_request) for such a scheme.
     pub fn verify<'a>(
         &self,
         headers: &'a (impl Headers + ?Sized),
@@ -99,10 +127,15 @@ impl Verifier {
         self.verify_raw(RawRequest::without_line(headers, body.as_ref()), now)
     }
 
-    /// Verifies a whole request. This works for every scheme, also those that sign the URL.
+    /// Verifies the signature and timestamp of a whole [`http::Request`].
+    ///
+    /// Unlike [`verify`](Self::verify), this method works for every scheme, including those that
+    /// sign the URL. The request's body must be the raw body, exactly as it arrived.
     ///
     /// # Errors
-    /// See [`VerifyErrorKind`](crate::VerifyErrorKind).
+    ///
+    /// Returns an error if the signature is missing, malformed or wrong, or if the timestamp is
+    /// outside the tolerance. [`VerifyErrorKind`] lists all the causes.
     pub fn verify_request<'a>(
         &self,
         request: &'a http::Request<impl AsRef<[u8]>>,

@@ -12,9 +12,29 @@ use crate::scheme::recipe::Outgoing;
 use crate::scheme::{Description, Location, Scheme};
 use crate::wire::{json, origin, timestamp};
 
-/// Signs requests as a sender would, so that tests need not turn verification off.
+/// A tool that signs requests as a sender would, so that your tests can run with verification
+/// turned on.
 ///
-/// It works for every preset. See [`Verifier`](crate::Verifier) for an example.
+/// A signer works for every preset. For a sender that signs with a private key, create the signer
+/// with `Signer::with_private_key`.
+///
+/// # Examples
+///
+/// ```
+/// use std::time::SystemTime;
+/// use hookproof::{Signer, Verifier, senders};
+///
+/// let signer = Signer::new(senders::stripe(), "whsec_for_tests")?;
+/// let verifier = Verifier::new(senders::stripe(), "whsec_for_tests")?;
+/// let (url, body, now) = ("https://example.com/hook", r#"{"id":"evt_1"}"#, SystemTime::now());
+///
+/// let genuine = signer.sign(url, body, now)?;
+/// assert!(verifier.verify_request(&genuine, now).is_ok());
+///
+/// let forged = signer.forger().sign(url, body, now)?;
+/// assert!(verifier.verify_request(&forged, now).is_err());
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone)]
 pub struct Signer {
     scheme: Scheme,
@@ -22,11 +42,14 @@ pub struct Signer {
 }
 
 impl Signer {
-    /// A signer with the secret that a [`Verifier`](crate::Verifier) would be given.
+    /// Creates a signer from a shared secret, which is the same secret that you give to the
+    /// [`Verifier`](crate::Verifier).
     ///
     /// # Errors
-    /// The secret is unusable, a [setting](Scheme::with_setting) is missing, or the sender signs with a
-    /// private key, for which there is `with_private_key`.
+    ///
+    /// Returns an error if the secret is unusable, or a required [setting](Scheme::with_setting) is
+    /// missing. Also returns an error if the sender signs with a private key. Use
+    /// `with_private_key` for such a sender.
     pub fn new(scheme: Scheme, secret: impl Into<Secret>) -> Result<Self, ConfigError> {
         scheme.description().check_settings()?;
         match scheme.description().key_spec().signing_key(&secret.into())? {
@@ -41,11 +64,14 @@ impl Signer {
         }
     }
 
-    /// A signer for a sender that has a [private key](crate::testing::PrivateKey), which has an
-    /// example. Feature `testing`.
+    /// Creates a signer for a sender that signs with a private key. Requires the feature `testing`.
+    ///
+    /// See [`PrivateKey`](crate::testing::PrivateKey) for an example.
     ///
     /// # Errors
-    /// A [setting](Scheme::with_setting) is missing, or the key is not of the scheme's algorithm.
+    ///
+    /// Returns an error if a required [setting](Scheme::with_setting) is missing, or the key does
+    /// not fit the scheme's algorithm.
     #[cfg(feature = "testing")]
     pub fn with_private_key(
         scheme: Scheme,
@@ -63,8 +89,12 @@ impl Signer {
         Ok(Self { key: SigningKey::private(key), scheme })
     }
 
-    /// The JSON for [`named_keys`](crate::VerifierBuilder::named_keys): the public key, under the name
-    /// that this signer's requests give it. It is `{}` for a shared secret. Feature `testing`.
+    /// Returns the signer's public key as JSON for
+    /// [`VerifierBuilder::named_keys`](crate::VerifierBuilder::named_keys). Requires the feature
+    /// `testing`.
+    ///
+    /// The key is listed under the name by which this signer's requests refer to it. A signer with
+    /// a shared secret returns `{}`.
     #[cfg(feature = "testing")]
     pub fn public_keys_json(&self) -> String {
         use crate::scheme::{Format, recipe};
@@ -75,16 +105,22 @@ impl Signer {
         serde_json::Value::from_iter(self.key.public_key_pem().map(|pem| (name, pem))).to_string()
     }
 
-    /// A signer whose signatures are well-formed but wrong, so that its requests must be refused.
+    /// Returns a signer whose signatures are well-formed but wrong.
+    ///
+    /// Use it to test that your endpoint refuses forged requests.
     #[must_use]
     pub fn forger(&self) -> Self {
         Self { key: self.key.forged(), scheme: self.scheme.clone() }
     }
 
-    /// A signed POST of `body` to `url`.
+    /// Creates a signed POST request to `url`, with the given body and `now` as its timestamp.
+    ///
+    /// If the sender puts its signature in the body, the signature is written there.
     ///
     /// # Errors
-    /// `url` is not a URL, or as [`sign_request`](Self::sign_request).
+    ///
+    /// Returns an error if `url` is not a valid URL, and in the same cases as
+    /// [`sign_request_rewriting_body`](Self::sign_request_rewriting_body).
     pub fn sign(
         &self,
         url: &str,
@@ -98,16 +134,24 @@ impl Signer {
         )
     }
 
-    /// Adds the signature and the sender's other headers to a request of your own.
+    /// Adds the signature and the sender's other headers to a request that you have built.
     ///
-    /// A content type or an id header that the request has is kept. A missing id header is made
-    /// from the body, so that signing the same body again is a retry. The body is never changed:
-    /// where the time is in it, as with Linear, put it there yourself.
+    /// If the request already has a content type or an event id header, that header is kept. A
+    /// missing id header is derived from the body, so signing the same body again looks like a
+    /// retry of the same event.
+    ///
+    /// The body is never changed. If the sender puts its timestamp in the body, as Linear does, you
+    /// must put it there yourself.
     ///
     /// # Errors
-    /// The scheme signs the URL and the request's is not absolute, `now` is before 1970, or the
-    /// scheme cannot cover this body. Or the signature goes in the body, which needs
-    /// [`sign_request_rewriting_body`](Self::sign_request_rewriting_body).
+    ///
+    /// Returns an error if:
+    ///
+    /// - the scheme signs the URL, and the request's URL is not absolute;
+    /// - `now` is before 1970;
+    /// - the scheme cannot sign a body of this form; or
+    /// - the sender puts its signature in the body, which needs
+    ///   [`sign_request_rewriting_body`](Self::sign_request_rewriting_body).
     pub fn sign_request<B: AsRef<[u8]>>(
         &self,
         request: Request<B>,
@@ -125,11 +169,15 @@ impl Signer {
         }
     }
 
-    /// As [`sign_request`](Self::sign_request), but it also signs for Adyen, Braintree, Mailgun and SNS,
-    /// whose signatures it writes into the body.
+    /// Signs a request like [`sign_request`](Self::sign_request), but can also write the signature
+    /// into the body.
+    ///
+    /// Adyen, Braintree, Mailgun and Amazon SNS put their signatures in the body.
     ///
     /// # Errors
-    /// As `sign_request`.
+    ///
+    /// Returns an error if the scheme signs the URL and the request's URL is not absolute, if `now`
+    /// is before 1970, or if the scheme cannot sign a body of this form.
     pub fn sign_request_rewriting_body(
         &self,
         request: Request<Bytes>,

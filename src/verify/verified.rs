@@ -12,9 +12,29 @@ use crate::scheme::recipe::Facts;
 use crate::scheme::{Coverage, Description};
 use crate::wire::{JsonError, RequestLine, form, json};
 
-/// A request whose signature and time were checked. Only a [`Verifier`] makes one.
+/// A request that has passed verification. Only a [`Verifier`] can create one.
 ///
-/// It borrows the request; [`to_delivery`](Self::to_delivery) gives the owned form.
+/// It borrows the request's headers and body. For an owned value that also has a dedup key, call
+/// [`to_delivery`](Self::to_delivery).
+///
+/// # Examples
+///
+/// ```
+/// # let (secret, now) = ("whsec_example", std::time::SystemTime::now());
+/// # let verifier = hookproof::Verifier::new(hookproof::senders::stripe(), secret)?;
+/// # let signer = hookproof::Signer::new(hookproof::senders::stripe(), secret)?;
+/// # let body = r#"{"id":"evt_1","type":"invoice.paid","livemode":true}"#;
+/// # let request = signer.sign("/hook", body, now)?;
+/// #[derive(serde::Deserialize)]
+/// struct Event {
+///     livemode: bool,
+/// }
+///
+/// let verified = verifier.verify_request(&request, now)?;
+/// assert_eq!(verified.event_type().as_deref(), Some("invoice.paid"));
+/// assert!(verified.json::<Event>()?.livemode);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Verified<'a> {
     verifier: Verifier,
@@ -36,46 +56,56 @@ impl<'a> Verified<'a> {
         Self { verifier, authenticated, line, body, checked_at }
     }
 
-    /// The scheme's name.
+    /// Returns the sender's name, which is the name of the scheme.
     pub fn sender(&self) -> &str {
         self.verifier.scheme().name()
     }
 
-    /// The event's id, if it has one that is not empty. A number is given as its digits.
+    /// Returns the event's id, or `None` if the id is absent or empty.
     ///
-    /// A signed id is preferred. Some senders, such as GitHub, have only an unsigned one.
+    /// A numeric id is returned as its digits. If the request has both a signed and an unsigned id,
+    /// the signed one is returned. Some senders, such as GitHub, send only an unsigned id.
     pub fn event_id(&self) -> Option<Cow<'a, str>> {
         let event = self.event();
         event.signed_id().or_else(|| event.unsigned_id())
     }
 
-    /// The event's type, from the body where the sender puts it there, else from an unsigned header.
+    /// Returns the event's type, such as `invoice.paid`, or `None` if it has none.
+    ///
+    /// The type is read from the body if the sender puts it there, and otherwise from an unsigned
+    /// header.
     pub fn event_type(&self) -> Option<Cow<'a, str>> {
         let event = self.event();
         event.plain_type().or_else(|| event.form_type())
     }
 
-    /// How much of the body the signature covers.
+    /// Returns how much of the body the signature covers.
     pub fn coverage(&self) -> Coverage {
         self.event().coverage()
     }
 
-    /// The URL that confirms an SNS subscription, if this request asks for that. It is signed, is for
-    /// your topic, and is at SNS. A GET of it subscribes this endpoint.
+    /// Returns the URL that confirms an Amazon SNS subscription, or `None` if the request is not a
+    /// subscription confirmation.
+    ///
+    /// The URL is covered by the signature, is for your topic, and points to an SNS host. Send a
+    /// GET request to it to subscribe your endpoint.
     pub fn confirmation_url(&self) -> Option<&str> {
         self.facts()?.confirmation_url.as_deref()
     }
 
-    /// The body, exactly as it arrived.
+    /// Returns the raw body, exactly as it arrived.
     pub fn body(&self) -> &'a [u8] {
         self.body
     }
 
-    /// Parses the body as JSON. If it is the form `payload=…`, this parses the JSON inside, from
-    /// which `T` cannot borrow.
+    /// Parses the body as JSON.
+    ///
+    /// If the body is a form that starts with `payload=`, the JSON in that field is parsed instead.
+    /// `T` cannot borrow from the body in that case.
     ///
     /// # Errors
-    /// The body is not JSON, or does not fit `T`.
+    ///
+    /// Returns an error if the body is not JSON, or does not fit `T`.
     pub fn json<T: Deserialize<'a>>(&self) -> Result<T, JsonError> {
         match form::payload(self.body) {
             Some(payload) => json::parse_owned(&payload),
@@ -83,16 +113,22 @@ impl<'a> Verified<'a> {
         }
     }
 
-    /// Parses a form body, or the [signed query](Self::signed_query) of a request with no body. Feature `form`.
+    /// Parses the body as a URL-encoded form. Requires the feature `form`.
+    ///
+    /// If the request has no body, the [signed query](Self::signed_query) is parsed instead.
     ///
     /// # Errors
-    /// The fields do not fit `T`.
+    ///
+    /// Returns an error if the form's fields do not fit `T`.
     #[cfg(feature = "form")]
     pub fn form<T: Deserialize<'a>>(&self) -> Result<T, crate::wire::FormError> {
         form::parse(self.body, self.signed_query())
     }
 
-    /// The URL's query, or as much of it as the scheme signs. Twilio's GET requests carry their fields there.
+    /// Returns the part of the URL's query that the signature covers, or `None` if no query is
+    /// signed.
+    ///
+    /// Twilio's GET requests carry their fields in the query.
     pub fn signed_query(&self) -> Option<&'a str> {
         if let Some(facts) = self.facts() {
             return self.line.target.get(facts.signed_query.clone()?);
@@ -100,7 +136,10 @@ impl<'a> Verified<'a> {
         self.scheme().format.signs_query().then_some(self.line)?.query()
     }
 
-    /// Which secret matched, counted from 0 in the order given. It shows when an old one can go.
+    /// Returns the index of the secret that matched, counted from 0 in the order in which the
+    /// secrets were added.
+    ///
+    /// During a secret rotation, the index shows when the old secret is no longer in use.
     pub fn secret_index(&self) -> usize {
         self.authenticated.key_index
     }

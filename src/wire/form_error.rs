@@ -1,8 +1,9 @@
 use super::json_error::without_values;
 
-/// A verified form that does not fit the requested type. Feature `form`.
+/// The error for a verified form body that does not fit the type that you parse it into. Requires
+/// the feature `form`.
 ///
-/// It never quotes the form, so it is safe to log.
+/// The message never quotes the form, so it is safe to log.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error(
     "the form does not fit `{type_name}`: {problem}; change the type, or parse into `Vec<(String, String)>`"

@@ -2,12 +2,38 @@ use std::collections::{BTreeMap, HashMap};
 
 use http::HeaderName;
 
-/// A request's headers, as the verifier reads them.
+/// A collection of request headers that a [`Verifier`](crate::Verifier) can read.
 ///
-/// It is implemented for [`http::HeaderMap`], actix-web's map, `HashMap`, `BTreeMap`, and slices,
-/// arrays and vectors of pairs.
+/// The trait is implemented for [`http::HeaderMap`], actix-web's header map, `HashMap`, `BTreeMap`,
+/// and slices, arrays and vectors of name and value pairs. Implement it yourself only if your
+/// framework keeps headers in another type.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::{Headers, Verifier, http::HeaderName, senders};
+///
+/// struct Header { name: String, value: String }
+/// struct GatewayHeaders(Vec<Header>);
+///
+/// impl Headers for GatewayHeaders {
+///     fn values(&self, name: &HeaderName) -> impl Iterator<Item = &[u8]> {
+///         let named = self.0.iter().filter(|one| one.name.eq_ignore_ascii_case(name.as_str()));
+///         named.map(|header| header.value.as_bytes())
+///     }
+/// }
+/// # let (secret, body, now) = ("an example secret", "{}", std::time::SystemTime::now());
+/// # let request = hookproof::Signer::new(senders::github(), secret)?.sign("/hook", body, now)?;
+/// # let value = request.headers()["x-hub-signature-256"].to_str()?.to_owned();
+///
+/// let headers = GatewayHeaders(vec![Header { name: "X-Hub-Signature-256".into(), value }]);
+/// Verifier::new(senders::github(), secret)?.verify(&headers, body, now)?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub trait Headers {
-    /// Every value of the header `name`, which must be matched in any letter case.
+    /// Returns every value of the header `name`.
+    ///
+    /// An implementation must ignore letter case when it compares header names.
     fn values(&self, name: &HeaderName) -> impl Iterator<Item = &[u8]>;
 }
 

@@ -1,8 +1,8 @@
 use serde_json::error::Category;
 
-/// A verified body that does not parse as the requested type.
+/// The error for a verified body that does not parse as JSON of the requested type.
 ///
-/// Unlike `serde_json`'s own error it never quotes the body, so it is safe to log.
+/// Unlike `serde_json`'s own error, the message never quotes the body, so it is safe to log.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
 pub struct JsonError {
@@ -10,13 +10,13 @@ pub struct JsonError {
     message: String,
 }
 
-/// Why a body did not parse.
+/// The cause of a [`JsonError`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum JsonErrorKind {
     /// The body is not JSON.
     Syntax,
-    /// The body is JSON, but does not fit the type.
+    /// The body is JSON, but does not fit the requested type.
     Shape,
 }
 
@@ -46,7 +46,7 @@ impl JsonError {
         Self { kind: JsonErrorKind::Shape, message: message.to_owned() }
     }
 
-    /// The cause, for code to match on.
+    /// Returns the cause of the error, for your code to match on.
     pub fn kind(&self) -> JsonErrorKind {
         self.kind
     }

@@ -8,15 +8,36 @@ use time::format_description::well_known::Rfc3339;
 
 use super::decimal;
 
-/// How a signed time is written.
+/// The format in which a sender writes its signed timestamp.
+///
+/// Pass it to [`SchemeBuilder::timestamp`](crate::scheme::SchemeBuilder::timestamp).
+///
+/// # Examples
+///
+/// ```
+/// use std::time::{Duration, UNIX_EPOCH};
+/// use hookproof::scheme::{Location, TimeFormat};
+/// use hookproof::{Scheme, Signer};
+///
+/// let acme = Scheme::builder("acme")
+///     .signature_header("Acme-Signature")
+///     .timestamp(Location::header("Acme-Timestamp"), TimeFormat::Rfc3339)
+///     .signs("{timestamp}.{body}")
+///     .build()?;
+///
+/// let time = UNIX_EPOCH + Duration::from_secs(1_700_000_000);
+/// let request = Signer::new(acme, "a test secret")?.sign("/hook", "{}", time)?;
+/// assert_eq!(request.headers()["Acme-Timestamp"], "2023-11-14T22:13:20Z");
+/// # Ok::<(), hookproof::ConfigError>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum TimeFormat {
-    /// Seconds since 1970, in digits alone.
+    /// Unix time in seconds, written with digits only, such as `1700000000`.
     UnixSeconds,
-    /// Milliseconds since 1970, in digits alone.
+    /// Unix time in milliseconds, written with digits only, such as `1700000000000`.
     UnixMillis,
-    /// RFC 3339, such as `2026-01-31T12:00:00.5Z`.
+    /// An RFC 3339 date and time, such as `2026-01-31T12:00:00.5Z`.
     Rfc3339,
 }
 

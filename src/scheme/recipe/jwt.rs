@@ -16,19 +16,31 @@ const MAX_KEY_ID_BYTES: usize = 256;
 /// How long a signer's token is valid, in seconds.
 const LIFETIME: u64 = 3600;
 
-/// Describes a JSON Web Token, for [`SchemeBuilder::jwt`](crate::scheme::SchemeBuilder::jwt).
+/// A description of the JSON Web Token (JWT) with which a sender signs its requests.
 ///
-/// The scheme's algorithm is the only one accepted, and no key or URL inside a token is ever used.
-/// Each claim named here is required. `exp` and `nbf` are honoured wherever a token has them, with room
-/// for clocks that differ. A token must have a `kid` unless its key is given as a secret.
+/// Pass it to [`SchemeBuilder::jwt`](crate::scheme::SchemeBuilder::jwt). A verifier then applies
+/// these rules:
+///
+/// - Only the scheme's algorithm is accepted. A key or a URL inside a token is never used.
+/// - Every claim that you name here is required.
+/// - `exp` and `nbf` are enforced whenever a token has them, with an allowance for clock skew.
+/// - A token must have a `kid`, unless you gave the verifier its key as a secret.
+///
+/// # Examples
 ///
 /// ```
-/// use hookproof::Scheme;
 /// use hookproof::scheme::Jwt;
+/// use hookproof::{Scheme, Verifier};
 ///
 /// let token = Jwt::bearer().claim("iss", "acme").body_hash_claim("sha256").checks_age();
 /// let acme = Scheme::builder("acme").jwt(token).build()?;
-/// # Ok::<(), hookproof::ConfigError>(())
+/// # let (secret, now) = ("an example secret", std::time::SystemTime::now());
+/// # let request = hookproof::Signer::new(acme.clone(), secret)?.sign("/hook", "{}", now)?;
+///
+/// // The request has the header `Authorization: Bearer <JWT>`.
+/// let verified = Verifier::new(acme, secret)?.verify_request(&request, now)?;
+/// assert!(verified.coverage().is_whole());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
@@ -49,12 +61,12 @@ enum Expected {
 }
 
 impl Jwt {
-    /// A token in `Authorization: Bearer …`.
+    /// Describes a token that is sent in the header `Authorization: Bearer …`.
     pub fn bearer() -> Self {
         Self { is_bearer: true, ..Self::in_header(AUTHORIZATION.as_str()) }
     }
 
-    /// A token that is the whole value of the header `name`.
+    /// Describes a token that is sent as the whole value of the header `name`.
     pub fn in_header(name: &str) -> Self {
         let (header, claims) = (header_name(name), Vec::new());
         Self {
@@ -67,7 +79,10 @@ impl Jwt {
         }
     }
 
-    /// Requires the claim `name` to be the text `value`. Given again for one name, it allows another value.
+    /// Requires the claim `name` to equal the string `value`.
+    ///
+    /// Call this again with the same name to allow another value. An `aud` claim can also be an
+    /// array that contains the value.
     pub fn claim(mut self, name: &str, value: &str) -> Self {
         match self.claims.iter_mut().find(|claim| claim.0 == name) {
             Some((_, Expected::OneOf(values))) => values.push(value.to_owned()),
@@ -82,19 +97,28 @@ impl Jwt {
         self
     }
 
-    /// Requires the claim `name` to be the body's SHA-256 in hex. Without it, the body is unsigned.
+    /// Requires the claim `name` to be the SHA-256 of the raw body, in hex.
+    ///
+    /// Without such a claim, the body is unsigned.
     pub fn body_hash_claim(mut self, name: &str) -> Self {
         self.body_hash_claim = Some(name.to_owned());
         self
     }
 
-    /// Requires `iat` to be within the scheme's tolerance, for a sender that makes a token for each request.
+    /// Requires the claim `iat` (issued at) to be within the scheme's tolerance of the current
+    /// time.
+    ///
+    /// Use this for a sender that makes a new token for each request. The default tolerance is 5
+    /// minutes.
     pub fn checks_age(self) -> Self {
         Self { checks_age: true, ..self }
     }
 
-    /// Requires `iat` and `exp`, and accepts the token between them, give or take the tolerance.
-    /// Together with [`checks_age`](Self::checks_age), both limits apply.
+    /// Requires the claims `iat` (issued at) and `exp` (expiry), and accepts the token between
+    /// those two times.
+    ///
+    /// The scheme's tolerance extends that period at both ends. If you also call
+    /// [`checks_age`](Self::checks_age), both limits apply.
     pub fn checks_expiry(self) -> Self {
         Self { checks_expiry: true, ..self }
     }

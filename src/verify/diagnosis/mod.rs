@@ -1,4 +1,30 @@
-//! Why a signature failed: the likely slips are tried, and those that would have matched are named.
+//! Finds out why a signature does not match.
+//!
+//! Use this module when a sender's genuine requests fail verification and the error does not say
+//! why. [`Verifier::diagnose`] verifies the request again with one common mistake undone at a time,
+//! such as reformatted JSON or a wrongly encoded secret. It reports each mistake that explains the
+//! failure. To have a receiver log these reports, turn on `ReceiverBuilder::diagnose_rejections`.
+//!
+//! # Examples
+//!
+//! ```
+//! use hookproof::diagnosis::CauseKind;
+//! use hookproof::{Verifier, senders};
+//! # let (secret, now) = ("an example secret", std::time::SystemTime::now());
+//! # let signer = hookproof::Signer::new(senders::github(), secret)?;
+//! # let request = signer.sign("/hook", r#"{"action":"opened"}"#, now)?;
+//! # let headers = request.headers();
+//!
+//! // GitHub signed `{"action":"opened"}`, but middleware has reformatted the raw body.
+//! let body = r#"{ "action": "opened" }"#;
+//! let verifier = Verifier::new(senders::github(), secret)?;
+//! assert!(verifier.verify(headers, body, now).is_err());
+//!
+//! let diagnosis = verifier.diagnose(headers, body, now);
+//! assert!(diagnosis.causes().iter().any(|cause| cause.kind() == CauseKind::JsonReformatted));
+//! eprintln!("{diagnosis}");
+//! # Ok::<(), hookproof::ConfigError>(())
+//! ```
 
 mod body;
 mod query;
@@ -12,67 +38,79 @@ use trial::Trial;
 use super::{Verifier, VerifyError};
 use crate::wire::{Headers, RawRequest};
 
-/// What [`Verifier::diagnose`] found. It holds no key, MAC or body, so it is safe to log.
+/// The result of [`Verifier::diagnose`]: the verification error and its likely causes.
+///
+/// A diagnosis contains no key, MAC or body, so it is safe to log. See the [module
+/// documentation](self) for an example.
 #[derive(Clone, Debug)]
 pub struct Diagnosis {
     error: Option<VerifyError>,
     causes: Vec<Cause>,
 }
 
-/// One likely cause. `Display` gives it in words, with the cure.
+/// One likely cause of a failed verification.
+///
+/// Its `Display` output explains the cause and how to fix it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Cause {
     kind: CauseKind,
     message: String,
 }
 
-/// The slips that a diagnosis tries, one at a time.
+/// The common mistakes that a diagnosis looks for. It tries them one at a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum CauseKind {
-    /// The signed body ended in a line break that this one lacks.
+    /// The signed body ended in a line break, which the received body lacks.
     FinalLineBreakLost,
-    /// This body ends in a line break that the signed one lacked.
+    /// The received body ends in a line break, which the signed body lacked.
     FinalLineBreakAdded,
-    /// LF became CRLF, or the reverse.
+    /// The body's line endings were changed from LF to CRLF, or the reverse.
     LineEndingsChanged,
     /// A byte order mark was put before the body.
     ByteOrderMarkAdded,
-    /// The JSON was printed again with other white space.
+    /// The JSON body was reformatted with different white space after it was signed.
     JsonReformatted,
-    /// The sender's key lacks the prefix that the secret has, or the reverse.
+    /// Your secret has a prefix, such as `whsec_`, that the sender's key lacks, or the reverse.
     KeyPrefix,
     /// The sender uses the secret as text where the scheme decodes it, or the reverse.
     KeyEncoding,
     /// The signature is hex where base64 is expected, or the reverse.
     SignatureEncoding,
-    /// The time is in milliseconds where seconds are expected, or the reverse.
+    /// The timestamp is in milliseconds where seconds are expected, or the reverse.
     TimestampUnit,
-    /// The signature is genuine, and a clock is off or the request is old.
+    /// The signature is genuine, but a clock is wrong or the request is old.
     ClockOffset,
-    /// `http` was signed where `https` is configured, or the reverse.
+    /// The sender signed an `http` URL where the verifier has `https`, or the reverse.
     UrlScheme,
-    /// The signed URL differs by a trailing slash.
+    /// The signed URL differs from the received URL by a trailing slash.
     TrailingSlash,
-    /// The headers are those of another preset.
+    /// The request's headers belong to a different preset.
     OtherSender,
-    /// The sender signed the query's fields in another order.
+    /// The sender signed the query parameters in a different order.
     QueryOrder,
-    /// A setting that is signed but not sent, such as PayPal's `webhook_id`, may be another.
+    /// A setting that is signed but not sent, such as PayPal's `webhook_id`, may have the wrong
+    /// value.
     SignedSetting,
-    /// The signature is genuine, and the body is not the one whose hash it covers.
+    /// The signature is genuine, but the body does not match the signed hash.
     BodyHash,
-    /// A key that was given under another name verifies the request.
+    /// One of the verifier's named keys verifies the request, but the key has expired or the
+    /// request gives a different name.
     KeyName,
 }
 
 impl Diagnosis {
-    /// The verifier's verdict. `None` if the request verifies, and then there are no causes.
+    /// Returns the error with which the verifier refuses the request.
+    ///
+    /// Returns `None` if the request verifies, in which case there are no causes either.
     pub fn error(&self) -> Option<&VerifyError> {
         self.error.as_ref()
     }
 
-    /// The causes found. None after a mismatch most often means another secret, or a forgery.
+    /// Returns the likely causes that were found.
+    ///
+    /// If the signature does not match and no cause was found, most often the secret is wrong or
+    /// the request is forged.
     pub fn causes(&self) -> &[Cause] {
         &self.causes
     }
@@ -83,16 +121,18 @@ impl Cause {
         Self { kind, message: message.into() }
     }
 
-    /// The cause, for code to match on.
+    /// Returns the kind of mistake, for your code to match on.
     pub fn kind(&self) -> CauseKind {
         self.kind
     }
 }
 
 impl Verifier {
-    /// Explains why [`verify`](Self::verify) refuses a request. It never makes one acceptable.
+    /// Explains why [`verify`](Self::verify) refuses a request.
     ///
-    /// It allocates, and hashes the body some dozens of times, so keep it off the request path.
+    /// A diagnosis never makes a refused request acceptable. This method allocates and hashes the
+    /// body dozens of times, so do not call it for every request. See
+    /// [`diagnosis`](crate::diagnosis) for an example.
     pub fn diagnose(
         &self,
         headers: &(impl Headers + ?Sized),
@@ -107,7 +147,9 @@ impl Verifier {
         }
     }
 
-    /// As [`diagnose`](Self::diagnose), for [`verify_request`](Self::verify_request).
+    /// Explains why [`verify_request`](Self::verify_request) refuses a request.
+    ///
+    /// This works like [`diagnose`](Self::diagnose), and also supports schemes that sign the URL.
     pub fn diagnose_request(
         &self,
         request: &http::Request<impl AsRef<[u8]>>,

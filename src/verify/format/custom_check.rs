@@ -22,15 +22,21 @@ use crate::wire::{Headers, RawRequest, RequestLine};
 pub(in crate::verify) struct CustomCheck(Arc<AssertUnwindSafe<Box<dyn Check>>>);
 
 impl Verifier {
-    /// A verifier that runs your own [`Check`], which has an example.
+    /// Creates a verifier that runs your own [`Check`]. See that trait for an example.
     ///
-    /// `scheme` gives the rest: the name, the places of the id and the type, the retention and the
-    /// statuses. With a `tolerance`, each [`Proof`] must have a time. Only
-    /// [`verify_request`](Self::verify_request) and a receiver can use this verifier.
+    /// `scheme` describes everything apart from the signature: the sender's name, the locations of
+    /// the event's id and type, the retention and the statuses. If `scheme` has a
+    /// [`tolerance`](SchemeBuilder::tolerance), each [`Proof`] must have a [signed
+    /// time](Proof::signed_at).
+    ///
+    /// Use the verifier with a receiver or with [`verify_request`](Self::verify_request).
+    /// [`verify`](Self::verify) always fails for it.
     ///
     /// # Errors
-    /// `scheme` is not valid or describes a signature itself, or `check` passes a request that has
-    /// no signature. That is tried here, with two such requests.
+    ///
+    /// Returns an error if `scheme` is invalid, or describes a signature of its own. Also returns
+    /// an error if `check` accepts an unsigned request. To find that out, this method calls `check`
+    /// with two unsigned requests.
     pub fn with_check(scheme: SchemeBuilder, check: impl Check) -> Result<Self, ConfigError> {
         let (scheme, check) = (
             scheme.build_for_custom_check()?,
