@@ -245,7 +245,7 @@ impl VerifierBuilder {
                 (
                     ConfigErrorKind::MissingSetting,
                     format!(
-                        "gives out its keys only with the setting `{setting}` and a `api_secret`; give both, or `named_keys`"
+                        "gives out its keys only with the setting `{setting}` and an `api_secret`; give both, or `named_keys`"
                     ),
                 )
             }
