@@ -8,10 +8,39 @@ use serde::de::DeserializeOwned;
 use crate::delivery::Delivery;
 use crate::handler::HandlerError;
 
-/// Extracts a verified body as JSON. Feature `axum` or `actix`.
+/// An extractor for axum and actix-web that parses a verified body as JSON.
 ///
-/// The route must be behind a receiver's layer or middleware. Without one, or if the body does not
-/// fit `T`, the answer is 500, so that the sender retries once that is mended.
+/// The route must be behind a receiver's layer or middleware. If the route has no receiver, or if
+/// the body does not fit `T`, the request gets a 500. The sender's retry can then succeed after you
+/// have fixed the cause.
+///
+/// Requires the feature `axum` or `actix`.
+///
+/// # Examples
+///
+/// ```
+/// use axum::{Router, routing::post};
+/// use hookproof::{HandlerError, Webhook};
+///
+/// #[derive(serde::Deserialize)]
+/// struct Event {
+///     id: String,
+/// }
+///
+/// async fn on_event(Webhook(event): Webhook<Event>) -> Result<(), HandlerError> {
+///     println!("received {}", event.id);
+///     Ok(())
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let store = hookproof::dedup::MemoryStore::new();
+/// # let receiver = hookproof::Receiver::new(stripe.verifier(), store);
+/// let app: Router = Router::new().route("/hook", post(on_event).layer(receiver.layer()));
+/// # assert_eq!(stripe.send(&app, "/hook", &event).await.status(), 200);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Webhook<T>(pub T);
 
@@ -45,7 +74,7 @@ impl<T> DerefMut for Webhook<T> {
     }
 }
 
-/// Leaves the body out, since `#[instrument]` logs a handler's arguments.
+/// Leaves out the body, because `#[instrument]` logs a handler's arguments.
 impl<T> fmt::Debug for Webhook<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("Webhook(..)")

@@ -13,8 +13,32 @@ use crate::handler::HandlerError;
 use crate::receiver::{Failure, Head, Receiver};
 use crate::wire::RequestLine;
 
-/// What a plain handler may return in its `Ok`: `()`, or an [`http::Response`] for senders that
-/// want content, such as Slack commands, Discord interactions and Twilio.
+/// A value that a handler given to [`Receiver::handle`] or `Receiver::service` may return in its
+/// `Ok`.
+///
+/// Return `()` if the sender needs only a status. Return an [`http::Response`] if the sender
+/// expects content, as Slack commands, Discord interactions and Twilio do. This trait is sealed, so
+/// you cannot implement it for other types.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::http::Response;
+/// use hookproof::{Delivery, HandlerError};
+///
+/// async fn on_command(_: Delivery) -> Result<Response<&'static str>, HandlerError> {
+///     Ok(Response::new("The deployment has started."))
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let slack = hookproof::testing::TestSender::new(hookproof::senders::slack());
+/// # let receiver = hookproof::Receiver::builder(slack.verifier()).verify_only();
+/// # let command = hookproof::testing::Sample::bytes("command=%2Fdeploy");
+/// # let request = slack.request("/", &command).map(hookproof::service::Body::from);
+/// let response = receiver.handle(request, on_command).await;
+/// assert_eq!(response.body(), "The deployment has started.");
+/// # Ok(()) }
+/// ```
 pub trait Reply: sealed::IntoBytes {}
 
 impl Reply for () {}
@@ -41,9 +65,11 @@ mod sealed {
 }
 
 impl Receiver {
-    /// Takes one request through the whole pipeline, for a server that has no adapter here.
+    /// Verifies and deduplicates one request, runs `handler`, and returns the response to send.
     ///
-    /// Once polled, the work goes on to its end even if this future is dropped.
+    /// Use this method in a server for which hookproof has no adapter. Once the returned future has
+    /// been polled, the work runs to its end even if the future is dropped. [`Reply`] has an
+    /// example.
     pub fn handle<B, H, F, R>(
         &self,
         request: Request<B>,

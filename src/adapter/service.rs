@@ -1,14 +1,29 @@
-//! A receiver and its handler as one hyper or tower `Service`. Feature `hyper` or `tower`.
+//! A receiver and its handler as one hyper or tower `Service`.
+//!
+//! Use [`Receiver::service`] if you serve webhooks with hyper directly, or if you want a complete
+//! tower service and need no router. The handler is a plain async function of a [`Delivery`].
+//!
+//! Requires the feature `hyper` or `tower`.
+//!
+//! # Examples
 //!
 //! ```
-//! use hookproof::{Delivery, HandlerError, Receiver};
+//! use hookproof::{Delivery, HandlerError};
 //!
-//! # fn build(receiver: Receiver) {
-//! let service = receiver.service(|delivery: Delivery| async move {
-//!     println!("got {:?}", delivery.event_id());
-//!     Ok::<_, HandlerError>(())
-//! });
-//! # }
+//! async fn on_event(delivery: Delivery) -> Result<(), HandlerError> {
+//!     println!("received {:?}", delivery.event_id());
+//!     Ok(())
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+//! # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+//! # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+//! # let store = hookproof::dedup::MemoryStore::new();
+//! # let receiver = hookproof::Receiver::new(stripe.verifier(), store);
+//! // Pass a clone of `service` to hyper's `serve_connection` for each connection.
+//! let service = receiver.service(on_event);
+//! # assert_eq!(stripe.send(&service, "/", &event).await.status(), 200);
+//! # Ok(()) }
 //! ```
 
 use std::convert::Infallible;
@@ -29,8 +44,9 @@ use crate::handler::HandlerError;
 use crate::receiver::Receiver;
 
 impl Receiver {
-    /// A hyper and tower `Service` that answers on every path with `handler`. Feature `hyper` or
-    /// `tower`.
+    /// Returns a hyper and tower `Service` that runs `handler` behind this receiver, on every path.
+    ///
+    /// Requires the feature `hyper` or `tower`.
     pub fn service<H, F, R>(&self, handler: H) -> HandlerService<H>
     where
         H: Fn(Delivery) -> F + Send + Sync + 'static,
@@ -41,7 +57,8 @@ impl Receiver {
     }
 }
 
-/// Made by [`Receiver::service`]. Cheap to clone.
+/// A hyper and tower `Service` made of a receiver and its handler. [`Receiver::service`] creates
+/// it, and it is cheap to clone.
 pub struct HandlerService<H> {
     receiver: Receiver,
     handler: Arc<H>,
@@ -112,7 +129,9 @@ impl<H> fmt::Debug for HandlerService<H> {
     }
 }
 
-/// A response on its way. Once polled, its work goes on to the end even if it is dropped.
+/// The future that a receiver's service returns for one request.
+///
+/// Once the future has been polled, its work runs to the end even if the future is dropped.
 #[must_use]
 pub struct ResponseFuture<B: Send + 'static, E: Send + 'static>(Detached<Result<Response<B>, E>>);
 
@@ -138,7 +157,20 @@ impl<B: Send, E: Send> fmt::Debug for ResponseFuture<B, E> {
     }
 }
 
-/// An HTTP body that is whole in memory.
+/// An HTTP body that is held entirely in memory.
+///
+/// # Examples
+///
+/// ```
+/// use bytes::Bytes;
+/// use hookproof::service::Body;
+/// use http_body_util::BodyExt;
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// let body = Body::from(Bytes::from("accepted"));
+/// assert_eq!(body.collect().await?.to_bytes(), "accepted");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Default)]
 pub struct Body(Bytes);
 

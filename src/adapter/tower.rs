@@ -1,7 +1,38 @@
-//! The receiver as a tower layer, for axum or any other stack. Feature `tower`.
+//! Middleware for axum and other tower stacks: a [`Receiver`] as a tower layer.
 //!
-//! The inner service gets the verified body as a [`Body`], and the [`Delivery`](crate::Delivery) in
-//! the request's extensions. Its error type stays as it is.
+//! Use [`Receiver::layer`] to put a receiver in front of a route or service of your own. You need
+//! this module's types only if you have to name the layer or its service.
+//!
+//! The inner service gets the verified body as a [`Body`], and finds the
+//! [`Delivery`](crate::Delivery) in the request's extensions. The layer does not change the inner
+//! service's error type.
+//!
+//! Requires the feature `tower`, which the feature `axum` turns on.
+//!
+//! # Examples
+//!
+//! ```
+//! use hookproof::http::{Request, Response};
+//! use hookproof::{Delivery, service::Body};
+//!
+//! async fn on_event(request: Request<Body>) -> Result<Response<Body>, std::io::Error> {
+//!     let delivery = request.extensions().get::<Delivery>();
+//!     println!("received {:?}", delivery.and_then(Delivery::event_id));
+//! #   assert!(delivery.is_some());
+//!     Ok(Response::new(Body::default()))
+//! }
+//!
+//! # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+//! # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+//! # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+//! # let store = hookproof::dedup::MemoryStore::new();
+//! # let receiver = hookproof::Receiver::new(stripe.verifier(), store);
+//! let service = tower::ServiceBuilder::new().layer(receiver.layer()).service_fn(on_event);
+//! # assert_eq!(stripe.send(&service, "/", &event).await.status(), 200);
+//! # Ok(()) }
+//! ```
+//!
+//! [`Receiver`] has an example for axum.
 
 use std::fmt;
 use std::future::poll_fn;
@@ -23,13 +54,15 @@ use crate::receiver::{Failure, HandlerResponse, Label, Receiver};
 const MAX_LABELLED_BYTES: u64 = 1 << 20;
 
 impl Receiver {
-    /// This receiver as a layer for an axum route or any tower service. Feature `tower` or `axum`.
+    /// Returns this receiver as middleware for an axum route or any tower service.
+    ///
+    /// Requires the feature `tower` or `axum`.
     pub fn layer(&self) -> ReceiverLayer {
         ReceiverLayer(self.clone())
     }
 }
 
-/// Made by [`Receiver::layer`].
+/// A tower layer that puts a [`Receiver`] in front of a service. [`Receiver::layer`] creates it.
 #[derive(Clone, Debug)]
 pub struct ReceiverLayer(Receiver);
 
@@ -41,7 +74,7 @@ impl<S> Layer<S> for ReceiverLayer {
     }
 }
 
-/// A service behind a [`ReceiverLayer`].
+/// A tower service that a [`ReceiverLayer`] has wrapped.
 #[derive(Clone, Debug)]
 pub struct ReceiverService<S> {
     receiver: Receiver,
@@ -60,8 +93,10 @@ where
     type Error = S::Error;
     type Future = ResponseFuture<ResponseBody<InnerBody>, S::Error>;
 
-    /// Always ready. The inner service is asked once a delivery is verified, since readiness can
-    /// reserve a place there, and an unverified upload must hold none.
+    /// Reports that the service is ready, which it always is.
+    ///
+    /// The inner service is polled for readiness only after a delivery is verified. Readiness can
+    /// reserve capacity in the inner service, and an unverified upload must not hold any.
     fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), S::Error>> {
         Poll::Ready(Ok(()))
     }
@@ -154,7 +189,8 @@ impl<B: http_body::Body<Data = Bytes>, E> HandlerResponse for Result<Response<Re
 }
 
 pin_project_lite::pin_project! {
-    /// The inner service's body, or the receiver's own.
+    /// The body of a [`ReceiverService`]'s response, which comes from the inner service or from the
+    /// receiver itself.
     pub struct ResponseBody<B> {
         #[pin]
         inner: Option<B>,

@@ -1,13 +1,42 @@
-//! Remembers which events are finished, so that they do not run again.
+//! Deduplication: stores that remember which events are finished, so that those events do not run
+//! again.
 //!
-//! A delivery *claims* its [`Key`] for a short lease, runs, and then *completes* the key or
-//! *releases* it. If the process dies, the lease lapses and the sender's retry runs: an event runs
-//! at least once. [Choosing a store](crate::manual::stores) compares the back ends.
+//! Senders retry, so the same event can arrive several times. Give a store to a `Receiver`, and the
+//! receiver skips the duplicates. [`MemoryStore`] needs no feature but forgets everything on a
+//! restart. `SqliteStore`, `PostgresStore` and `RedisStore` keep their data outside your process.
+//! [Choosing a store](crate::manual::stores) compares them, and [`DedupStore`] lets you write your
+//! own.
+//!
+//! Each event has a dedup [`Key`], which serves as its idempotency key. Before the handler runs,
+//! the receiver *claims* the key for a short time, the *lease*. Afterwards the receiver *completes*
+//! the key if the handler succeeded, and *releases* the key if the handler failed. If the process
+//! dies, the lease expires and the sender's retry runs. An event therefore runs at least once.
+//!
+//! # Examples
+//!
+//! ```
+//! use hookproof::dedup::SqliteStore;
+//! use hookproof::testing::{TestSender, samples};
+//! use hookproof::{Receiver, http::Response, senders};
+//!
+//! # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+//! # let path = ":memory:";
+//! let stripe = TestSender::new(senders::stripe());
+//! let store = SqliteStore::open(path).await?;
+//! let receiver = Receiver::builder(stripe.verifier()).scope("billing").build(store);
+//! let service = receiver.service(|_| async { Ok(Response::new("ran")) });
+//!
+//! let event = samples::for_scheme(&senders::stripe());
+//! assert_eq!(stripe.send(&service, "/", &event).await.body(), "ran");
+//! assert_eq!(stripe.send(&service, "/", &event).await.body(), ""); // A duplicate does not run.
+//! # Ok(()) }
+//! ```
 //!
 //! # Scopes
 //!
-//! A key is made of the sender, a scope and the event's id. **Endpoints that share a sender and a
-//! store need different scopes**, or an event that one has finished is skipped by the other.
+//! A *scope* is a name that you give to an endpoint. A key is made of the sender, the scope and the
+//! event's id. **Endpoints that share a sender and a store need different scopes.** Otherwise one
+//! endpoint skips the events that the other has finished.
 
 #[cfg(feature = "receiver")]
 mod dyn_store;

@@ -10,21 +10,47 @@ use crate::delivery::Key;
 use crate::storage::sqlite::{Component, Database, OpenMode, SWEEP_ROWS};
 use crate::storage::{Owner, StoreError, millis};
 
-/// A durable store in a SQLite file, which processes on one machine can share. Clones share the
-/// connection. Feature `sqlite`.
+/// A durable dedup store in a SQLite file, which processes on one machine can share.
 ///
-/// Every claim and completion is on disk before it returns. Calls that wait together share one commit.
+/// Every claim and completion is on disk before its call returns. Calls that wait at the same time
+/// share one commit. Clones share the connection.
+///
+/// Requires the feature `sqlite`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{Key, KeyStatus, SqliteStore};
+/// use hookproof::{Receiver, senders};
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let verifier = stripe.verifier();
+/// # let dir = tempfile::tempdir()?;
+/// # let data_dir = dir.path();
+/// let store = SqliteStore::open(data_dir.join("webhooks.db")).await?;
+/// let receiver = Receiver::builder(verifier).scope("billing").build(store.clone());
+/// # stripe.send(&receiver.service(|_| async { Ok(()) }), "/", &event.id("evt_1")).await;
+///
+/// // After the receiver has handled the event `evt_1`:
+/// let key = Key::for_event(&senders::stripe(), "billing", "evt_1");
+/// assert!(matches!(store.lookup(&key).await?, Some(KeyStatus::Done(_))));
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct SqliteStore(Arc<Database>);
 
 impl SqliteStore {
-    /// Opens, creates or migrates the file. It may also hold an inbox, or tables of your own.
+    /// Opens the store in the SQLite file at `path`, and creates or migrates the file if necessary.
     ///
-    /// Endpoints that share a sender and this file need different [scopes](crate::dedup#scopes).
+    /// The same file may also hold an inbox, or tables of your own. Endpoints that share a sender
+    /// and this file need different [scopes](crate::dedup#scopes).
     ///
     /// # Errors
-    /// The file cannot be opened or written; or it is corrupt or from a newer release, and is then
-    /// left untouched.
+    ///
+    /// Returns an error if the file cannot be opened or written. Also returns an error, and leaves
+    /// the file untouched, if the file is corrupt or comes from a newer release.
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let mut cursor = String::new();
         let sweep = Box::new(move |connection: &_, now| sweep(connection, now, &mut cursor));
@@ -34,10 +60,13 @@ impl SqliteStore {
         )))
     }
 
-    /// What is known of `key`, without changing it. [`Key::for_event`] makes a key from an id.
+    /// Returns whether `key` is running or finished, or `None` if the store does not know the key.
+    ///
+    /// The lookup changes nothing. [`Key::for_event`] makes a key from an event's id.
     ///
     /// # Errors
-    /// The file cannot be read.
+    ///
+    /// Returns an error if the file cannot be read.
     pub async fn lookup(&self, key: &Key) -> Result<Option<KeyStatus>, StoreError> {
         let key = key.clone();
         self.0.read(move |connection, now| status(connection, &key, now)).await

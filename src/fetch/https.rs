@@ -17,27 +17,48 @@ use crate::base::{ConfigError, ConfigErrorKind};
 use crate::storage::tls;
 use crate::verify::MAX_ANSWER_BYTES;
 
-/// The fetcher that a receiver uses by default. Feature `fetch` or `fetch-no-provider`.
+/// The HTTPS client with which a receiver fetches public keys by default.
 ///
-/// It speaks only HTTPS, uses no proxy, follows no redirect, and gives up after 5 s or 256 KiB.
+/// This client speaks only HTTPS, uses no proxy and follows no redirect. It times out after 5 s,
+/// and refuses a response of more than 256 KiB.
+///
+/// Requires the feature `fetch` or `fetch-no-provider`.
+///
+/// # Examples
 ///
 /// ```
-/// # fn build(verifier: hookproof::Verifier) -> Result<(), Box<dyn std::error::Error>> {
+/// use hookproof::Receiver;
 /// use hookproof::fetch::HttpsFetcher;
 ///
-/// let fetcher = HttpsFetcher::with_root_certificates_pem(std::fs::read("company-ca.pem")?)?;
-/// let receiver = hookproof::Receiver::builder(verifier).key_fetcher(fetcher).verify_only();
-/// # Ok(())
-/// # }
+/// # let pem = "-----BEGIN CERTIFICATE-----
+/// # MIH3MIGqoAMCAQICFAjqDFMklP0Y8ubBaI9DweY5dFDxMAUGAytlcDASMRAwDgYD
+/// # VQQDDAdleGFtcGxlMCAXDTI2MTIyOTEwMTAyMVoYDzIxMjYxMjA1MTAxMDIxWjAS
+/// # MRAwDgYDVQQDDAdleGFtcGxlMCowBQYDK2VwAyEA+3MaItWPRSl/Ndivb78GIsXX
+/// # lSyzjSo0RG4w2v4q09OjEDAOMAwGA1UdEwQFMAMBAf8wBQYDK2VwA0EA9a1HuQSI
+/// # nI5wDBmG2fQVrI9A/1L1JWToR/kru1/OGOtSikwJjTuHtnsZb7glfrPXzQ3sqdFn
+/// # SsVXj+v07RbEDA==
+/// # -----END CERTIFICATE-----";
+/// # let dir = tempfile::tempdir()?;
+/// # let ca_path = dir.path().join("company-ca.pem");
+/// # std::fs::write(&ca_path, pem)?;
+/// # let paypal = hookproof::senders::paypal().with_setting("webhook_id", "0AB12345CD678901E")?;
+/// # let verifier = hookproof::Verifier::builder(paypal).build()?;
+/// # let store = hookproof::dedup::MemoryStore::new();
+/// // Trust a private certificate authority in place of the system's roots.
+/// let fetcher = HttpsFetcher::with_root_certificates_pem(std::fs::read(ca_path)?)?;
+/// let receiver = Receiver::builder(verifier).key_fetcher(fetcher).build(store);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Clone)]
 pub struct HttpsFetcher(Client<HttpsConnector<HttpConnector>, Full<Bytes>>);
 
 impl HttpsFetcher {
-    /// A fetcher that trusts the system's root certificates.
+    /// Creates a fetcher that trusts the system's root certificates.
     ///
     /// # Errors
-    /// The system has none, as in a bare container, or there is no rustls provider.
+    ///
+    /// Returns an error if the system has no root certificates, as in a bare container, or if there
+    /// is no rustls provider.
     pub fn new() -> Result<Self, ConfigError> {
         let roots = rustls_native_certs::load_native_certs().certs;
         Self::trusting(
@@ -46,10 +67,11 @@ impl HttpsFetcher {
         )
     }
 
-    /// A fetcher that trusts only the root certificates in `pem`.
+    /// Creates a fetcher that trusts only the root certificates in `pem`.
     ///
     /// # Errors
-    /// `pem` holds none, or there is no rustls provider.
+    ///
+    /// Returns an error if `pem` holds no certificate, or if there is no rustls provider.
     pub fn with_root_certificates_pem(pem: impl AsRef<[u8]>) -> Result<Self, ConfigError> {
         let pem = pem.as_ref();
         let pem = pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(pem);

@@ -1,7 +1,24 @@
-//! Fetches the public keys of senders that publish them: PayPal, SNS, Google Pub/Sub, Plaid and fal.
+//! Fetching of public keys, for the senders that publish theirs: PayPal, Amazon SNS, Google
+//! Pub/Sub, Plaid and fal.
 //!
-//! With the feature `fetch`, a receiver does this by itself. Implement [`KeyFetcher`] to use your own
-//! HTTP client or a proxy. [The guide to keys](crate::manual::keys) has the rules and the limits.
+//! With the feature `fetch`, a receiver fetches and caches these keys by itself. You need this
+//! module only to change how the keys are fetched. Implement [`KeyFetcher`] to use your own HTTP
+//! client or a proxy, or create an `HttpsFetcher` to trust a private certificate authority. [The
+//! guide to keys](crate::manual::keys) has the rules and the limits.
+//!
+//! Requires the feature `receiver`.
+//!
+//! # Examples
+//!
+//! ```
+//! use hookproof::{Receiver, Verifier, senders};
+//!
+//! # let (webhook_id, store) = ("0AB12345CD678901E", hookproof::dedup::MemoryStore::new());
+//! // This verifier has no key, so the receiver fetches the certificate that a request needs.
+//! let paypal = senders::paypal().with_setting("webhook_id", webhook_id)?;
+//! let receiver = Receiver::new(Verifier::builder(paypal).build()?, store);
+//! # Ok::<(), hookproof::ConfigError>(())
+//! ```
 
 mod cache;
 #[cfg(feature = "fetch-no-provider")]
@@ -24,35 +41,62 @@ fn no_answer() -> String {
     format!("no answer came within {TIMEOUT:?}")
 }
 
-/// Why a fetch got no answer. It is logged, so it must hold no secret.
+/// The error that a [`KeyFetcher`] returns when it gets no response. The error is logged, so it
+/// must hold no secret.
 pub type FetchError = Box<dyn std::error::Error + Send + Sync>;
 
-/// Sends the HTTPS requests with which a receiver fetches keys and confirms SNS subscriptions.
+/// An HTTP client with which a receiver fetches public keys and confirms Amazon SNS subscriptions.
 ///
-/// Each URL has passed its preset's rule, and the receiver caches, limits and times the calls. A fetcher
-/// must check the server's certificate, **follow no redirect**, and stop reading after 256 KiB. It
-/// returns the answer whatever its status is.
+/// Implement this trait to use your own client or a proxy, and pass your fetcher to
+/// [`ReceiverBuilder::key_fetcher`](crate::ReceiverBuilder::key_fetcher). The receiver checks each
+/// URL against the preset's rule before it calls the fetcher. The receiver also caches the keys,
+/// limits the rate of calls and applies a timeout.
+///
+/// A fetcher must:
+///
+/// - check the server's certificate;
+/// - **follow no redirect**;
+/// - stop reading after 256 KiB;
+/// - return the response whatever its status is.
+///
+/// # Examples
 ///
 /// ```
 /// use bytes::Bytes;
 /// use hookproof::fetch::{FetchError, KeyFetcher};
 /// use hookproof::http::{Request, Response};
+/// use hookproof::{Receiver, Verifier, senders};
 ///
-/// /// Serves the key set that another process keeps up to date.
-/// struct FromFile;
+/// /// Reads one sender's key set from a file that another process keeps up to date.
+/// struct FromFile(std::path::PathBuf);
 ///
 /// impl KeyFetcher for FromFile {
 ///     async fn fetch(&self, _: Request<Bytes>) -> Result<Response<Bytes>, FetchError> {
-///         Ok(Response::new(tokio::fs::read("jwks.json").await?.into()))
+///         Ok(Response::new(tokio::fs::read(&self.0).await?.into()))
 ///     }
 /// }
 ///
-/// # fn build(verifier: hookproof::Verifier) {
-/// let receiver = hookproof::Receiver::builder(verifier).key_fetcher(FromFile).verify_only();
-/// # }
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let scheme = senders::fal().with_setting("user_id", "github|1234567")?;
+/// # let fal = hookproof::testing::TestSender::new(scheme.clone());
+/// # let event = hookproof::testing::samples::for_scheme(&scheme);
+/// # let dir = tempfile::tempdir()?;
+/// # let path = dir.path().join("jwks.json");
+/// # std::fs::write(&path, fal.public_keys_json())?;
+/// # let verifier = Verifier::builder(scheme).build()?;
+/// # let store = hookproof::dedup::MemoryStore::new();
+/// let receiver = Receiver::builder(verifier).key_fetcher(FromFile(path)).build(store);
+/// # let service = receiver.service(|_| async { Ok(()) });
+/// # assert_eq!(fal.send(&service, "/", &event).await.status(), 200);
+/// # Ok(()) }
 /// ```
 pub trait KeyFetcher: Send + Sync + 'static {
-    /// Sends `request`, and reads the whole answer.
+    /// Sends `request`, and returns the response with its whole body.
+    ///
+    /// # Errors
+    ///
+    /// Returns an error if no complete response arrives. A response with a failure status is not an
+    /// error.
     fn fetch(
         &self,
         request: Request<Bytes>,

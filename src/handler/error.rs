@@ -7,12 +7,42 @@ use crate::storage::StoreError;
 
 type BoxError = Box<dyn Error + Send + Sync>;
 
-/// A handler's failure. Any error, `String` or `&str` becomes one through `?`. Feature `receiver`.
+/// The error that a webhook handler returns. `?` converts any error, `String` or `&str` into a
+/// `HandlerError`.
 ///
-/// It answers 500, or 503 when a store is the cause, so that the sender retries. Its message is
-/// logged, and never sent. Use it instead of `Err(String)`, which axum answers with 200.
+/// The sender gets a 500, or a 503 if a store is the cause, so that the sender retries. The error's
+/// message is logged, and is never sent. Return this type instead of `Err(String)`, which axum
+/// answers with 200.
 ///
-/// It is not itself an `Error`, since it could not then be made from every `Error`.
+/// `HandlerError` does not implement [`Error`], because it could not then be converted from every
+/// `Error`. Use [`into_inner`](Self::into_inner) where you need an `Error`.
+///
+/// Requires the feature `receiver`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::{Delivery, HandlerError};
+/// # async fn save(_: &serde_json::Value) -> std::io::Result<()> {
+/// #     Err(std::io::ErrorKind::StorageFull.into())
+/// # }
+///
+/// async fn on_event(delivery: Delivery) -> Result<(), HandlerError> {
+///     // No retry can fix a body that is not JSON.
+///     let event: serde_json::Value = delivery.json().map_err(HandlerError::permanent)?;
+///     // Any other failure is worth a retry.
+///     save(&event).await?;
+///     Ok(())
+/// }
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # use hookproof::HandlerErrorKind::{Failed, Permanent};
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # assert_eq!(on_event(stripe.delivery(&event)).await.unwrap_err().kind(), Failed);
+/// # let text = hookproof::testing::Sample::bytes("text");
+/// # assert_eq!(on_event(stripe.delivery(&text)).await.unwrap_err().kind(), Permanent);
+/// # Ok(()) }
+/// ```
 pub struct HandlerError {
     kind: HandlerErrorKind,
     error: BoxError,
@@ -24,41 +54,46 @@ pub struct HandlerError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum HandlerErrorKind {
-    /// The work failed, and is worth another try.
+    /// The work failed, and is worth a retry.
     Failed,
-    /// Made by [`HandlerError::permanent`].
+    /// No retry can fix the failure. [`HandlerError::permanent`] creates this kind.
     Permanent,
-    /// [`Once`](crate::dedup::Once) found the key held by another attempt.
+    /// [`Once`](crate::dedup::Once) found that another attempt holds the key.
     InProgress,
-    /// Made from a [`StoreError`].
+    /// A store or an inbox failed. Every [`StoreError`] converts into this kind.
     StoreUnavailable,
-    /// Made by [`HandlerError::retry_after`].
+    /// The handler asked to be run again later. [`HandlerError::retry_after`] creates this kind.
     Postponed,
 }
 
 impl HandlerError {
-    /// What `?` makes of `error`.
+    /// Creates a handler error from `error`, exactly as `?` does.
     pub fn new(error: impl Into<BoxError>) -> Self {
         Self::from(error)
     }
 
-    /// A failure that no retry can mend. An inbox worker makes the event a dead letter at once.
+    /// Creates an error for a failure that no retry can fix.
     ///
-    /// A receiver has nowhere to keep the event, so it answers 500 as for any other failure.
+    /// An inbox's worker makes the event a dead letter at once. A receiver has nowhere to keep the
+    /// event, so it answers 500 as for any other failure.
     pub fn permanent(error: impl Into<BoxError>) -> Self {
         Self { kind: HandlerErrorKind::Permanent, error: error.into(), wait: Duration::ZERO }
     }
 
-    /// Says "not yet": the event is to be run again after `delay`.
+    /// Creates an error that postpones the event, which is to be run again after `delay`.
     ///
-    /// In an inbox this spends no attempt, and later events with the same order key go ahead. An event
-    /// that still returns it a retention time after it was accepted, replayed or requeued is a dead
-    /// letter. A receiver answers 503, with `delay` as `Retry-After`.
+    /// A receiver answers 503, with `delay` in the `Retry-After` header.
+    ///
+    /// In an inbox, a postponement spends no attempt, and later events with the same order key go
+    /// ahead. The event becomes a dead letter if its handler still postpones it one retention time
+    /// after it was accepted, replayed or requeued.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use std::time::Duration;
     /// use hookproof::{Delivery, HandlerError};
-    /// # fn customer_exists(_: &Delivery) -> bool { true }
+    /// # fn customer_exists(_: &Delivery) -> bool { false }
     ///
     /// async fn on_invoice(delivery: Delivery) -> Result<(), HandlerError> {
     ///     if !customer_exists(&delivery) {
@@ -66,6 +101,15 @@ impl HandlerError {
     ///     }
     ///     Ok(())
     /// }
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let store = hookproof::dedup::MemoryStore::new();
+    /// # let receiver = hookproof::Receiver::new(stripe.verifier(), store);
+    /// # let response = stripe.send(&receiver.service(on_invoice), "/", &event).await;
+    /// # assert_eq!(response.status(), 503);
+    /// # assert_eq!(response.headers()["retry-after"], "30");
+    /// # Ok(()) }
     /// ```
     pub fn retry_after(delay: Duration) -> Self {
         let error = format!("the handler asked for a retry after {delay:?}").into();
@@ -77,12 +121,12 @@ impl HandlerError {
         Self { kind: HandlerErrorKind::InProgress, error, wait: lease_left }
     }
 
-    /// The cause, for code to match on.
+    /// Returns the kind of failure, for code to match on.
     pub fn kind(&self) -> HandlerErrorKind {
         self.kind
     }
 
-    /// The error that this was made from, to pass on where an `Error` is needed.
+    /// Returns the underlying error, to pass on where an [`Error`] is needed.
     pub fn into_inner(self) -> BoxError {
         self.error
     }
@@ -100,7 +144,7 @@ impl<E: Into<BoxError>> From<E> for HandlerError {
     }
 }
 
-/// The error's message, then those of its sources.
+/// Writes the error's message, followed by the messages of its sources.
 impl fmt::Display for HandlerError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}", self.error)?;

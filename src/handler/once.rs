@@ -9,9 +9,29 @@ use crate::dedup::DedupStore;
 use crate::delivery::{Delivery, Key};
 use crate::scheme::DEFAULT_RETENTION;
 
-/// Runs any future until it has succeeded once under a key. Cheap to clone. Feature `receiver`.
+/// An idempotency guard for any async work: once the work has succeeded under a key, later runs
+/// with that key are skipped.
 ///
-/// With it, [the retry of a batch](crate::manual::stores#batches) runs only the items that failed.
+/// Use `Once` so that [the retry of a batch](crate::manual::stores#batches) runs only the items
+/// that failed. It is cheap to clone.
+///
+/// Requires the feature `receiver`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{Key, Once};
+/// # async fn send_receipt(_: u32) -> Result<(), hookproof::HandlerError> { Ok(()) }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let store = hookproof::dedup::MemoryStore::new();
+/// let once = Once::new(store);
+/// let key = Key::custom("receipt for order 42");
+///
+/// assert!(once.run(&key, send_receipt(42)).await?.is_some());
+/// assert!(once.run(&key, send_receipt(42)).await?.is_none()); // No second receipt is sent.
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Once {
     claims: Claims,
@@ -19,42 +39,52 @@ pub struct Once {
 }
 
 impl Once {
-    /// Uses `store`, which may be a clone of a receiver's.
+    /// Creates a guard that records its keys in `store`, which may be a clone of a receiver's
+    /// store.
     pub fn new(store: impl DedupStore) -> Self {
         Self { claims: Claims::new(store, DEFAULT_LEASE), retention: DEFAULT_RETENTION }
     }
 
-    /// How long a key stays claimed after its process dies. Default 20 s.
+    /// Sets how long a key stays claimed after its process dies. The default is 20 s, and the
+    /// minimum is 30 ms.
     #[must_use]
     pub fn lease(mut self, lease: Duration) -> Self {
         self.claims.lease = clamp_lease(lease);
         self
     }
 
-    /// How long a finished key is remembered. Default 7 days.
+    /// Sets how long a finished key is remembered. The default is 7 days.
     #[must_use]
     pub fn retention(mut self, retention: Duration) -> Self {
         self.retention = retention;
         self
     }
 
-    /// Sets how long [`run`](Self::run) waits for the retries if the store fails to record a result.
-    /// See [`ReceiverBuilder::await_store_retries`](crate::ReceiverBuilder::await_store_retries).
+    /// Sets how long [`run`](Self::run) waits for retries when the store fails to record a result.
+    ///
+    /// By default `run` waits only for the first try. See
+    /// [`ReceiverBuilder::await_store_retries`](crate::ReceiverBuilder::await_store_retries).
     #[must_use]
     pub fn await_store_retries(mut self, limit: Duration) -> Self {
         self.claims.retry_wait = limit;
         self
     }
 
-    /// Runs `work` and gives its value, or gives `None` without running it if `key` is finished.
+    /// Runs `work` and returns its value, or returns `None` without running `work` if `key` is
+    /// already finished.
     ///
-    /// After an error or a panic the key is free at once. If this future is dropped, it is free
-    /// when the lease lapses.
+    /// If `work` fails or panics, the key is freed at once. If the future of this method is
+    /// dropped, the key is freed when its lease expires.
     ///
     /// # Errors
-    /// `work`'s own error; or, without running it, [`InProgress`](crate::HandlerErrorKind::InProgress)
-    /// or [`StoreUnavailable`](crate::HandlerErrorKind::StoreUnavailable). Passed on with `?`, each
-    /// makes the sender retry.
+    ///
+    /// Returns the error of `work` if `work` fails. Returns one of these errors without running
+    /// `work`:
+    ///
+    /// - [`InProgress`](crate::HandlerErrorKind::InProgress), if another attempt holds the key.
+    /// - [`StoreUnavailable`](crate::HandlerErrorKind::StoreUnavailable), if the store fails.
+    ///
+    /// If a handler passes any of these errors on with `?`, the sender retries.
     pub async fn run<T>(
         &self,
         key: &Key,
@@ -63,14 +93,18 @@ impl Once {
         self.run_for(key, self.retention, work).await
     }
 
-    /// [Runs](Self::run) one item of a batch under its [`item_key`](Delivery::item_key), and
-    /// remembers it for at least as long as its sender may resend the batch.
+    /// Runs the work for one item of a batch, unless that item is already finished.
     ///
-    /// `item_id` must name the occurrence, such as the click, and not the thing that it happened
-    /// to: an item is skipped if its id has finished in any earlier delivery, of any type.
+    /// This works like [`run`](Self::run), with the batch's [`item_key`](Delivery::item_key) as the
+    /// key. The item is remembered for at least as long as the sender may resend the batch.
+    ///
+    /// `item_id` must name the occurrence, such as a click, and not the thing that it happened to,
+    /// such as the link. An item is skipped if its id has finished in any earlier delivery, of any
+    /// event type.
     ///
     /// # Errors
-    /// As [`run`](Self::run).
+    ///
+    /// Returns the same errors as [`run`](Self::run).
     pub async fn run_item<T>(
         &self,
         batch: &Delivery,
@@ -80,8 +114,10 @@ impl Once {
         self.run_for(&batch.item_key(item_id), self.retention.max(batch.retention()), work).await
     }
 
-    /// Waits for results that could not be recorded at once and are still being retried, as
-    /// [`Receiver::drain`](crate::Receiver::drain) does. Call it last, before the process ends.
+    /// Waits for the retries of results that the store failed to record, as
+    /// [`Receiver::drain`](crate::Receiver::drain) does.
+    ///
+    /// Call this last in a graceful shutdown, before the process ends.
     pub async fn drain(&self) {
         self.claims.drain().await;
     }

@@ -18,10 +18,15 @@ const LOG_TARGET: &str = "hookproof::routes";
 pub(crate) type HandlerFuture = BoxFuture<'static, Result<(), HandlerError>>;
 type Handler = Arc<dyn Fn(Delivery) -> HandlerFuture + Send + Sync>;
 
-/// A router for events: it parses each into the type that its handler takes. Feature `receiver`.
+/// A router that chooses a handler by an event's sender and type, and parses the body into the type
+/// that the handler takes.
 ///
-/// An event with no route is acknowledged, logged and reported as `unrouted`. An inbox then keeps its
-/// body, so that you can add the route and replay it.
+/// An event with no route is acknowledged, logged and reported as `unrouted`. An inbox keeps the
+/// body of such an event, so that you can add the route and replay the event.
+///
+/// Requires the feature `receiver`.
+///
+/// # Examples
 ///
 /// ```
 /// use hookproof::{Delivery, HandlerError, Routes, senders};
@@ -36,15 +41,16 @@ type Handler = Arc<dyn Fn(Delivery) -> HandlerFuture + Send + Sync>;
 ///     Ok(())
 /// }
 ///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+/// # inbox.accept(stripe.delivery(&event.event_type("invoice.paid"))).await?;
 /// let routes = Routes::new().on(senders::stripe(), "invoice.*", on_invoice);
-/// # fn mount(routes: Routes, receiver: hookproof::Receiver, inbox: hookproof::inbox::Inbox) {
-/// // In a worker:
-/// inbox.worker(routes.handler()).spawn();
-/// // Or behind a receiver, on axum, actix-web or hyper:
-/// let route: axum::routing::MethodRouter = axum::routing::post(routes.handler()).layer(receiver.layer());
-/// let resource = actix_web::web::resource("/hook").wrap(receiver.middleware()).post(routes.handler());
-/// let service = receiver.service(routes.handler());
-/// # }
+/// inbox.worker(routes.handler()).run_until_idle().await?;
+/// # let done = inbox.list(hookproof::inbox::EntryState::Done, 0, 1).await?;
+/// # assert!(!done[0].has_body(), "only an unrouted event keeps its body");
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
@@ -62,20 +68,21 @@ struct Route {
 }
 
 impl Routes {
-    /// Starts a router with no routes.
+    /// Creates a router with no routes.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// Adds a route for the events of `sender` whose type matches `event_type`.
     ///
-    /// A `*` matches any text, and only `*` alone matches an event with no type. Where the body has an
-    /// action, both `pull_request` and `pull_request.opened` match. If several routes match, the one
-    /// with the most characters besides `*` runs, and of those the one that was added first.
+    /// A `*` matches any text, and only the pattern `*` matches an event with no type. If the
+    /// sender puts an action in the body, both `pull_request` and `pull_request.opened` match. If
+    /// several routes match, the route with the most characters besides `*` runs. In a tie, a
+    /// pattern with no `*` wins, and then the route that was added first.
     ///
-    /// The whole body is parsed into `T`. If it does not fit, that is a
-    /// [permanent](HandlerError::permanent) error. `handler` is cloned for each event, so a closure can
-    /// use what it has captured.
+    /// The whole body is parsed into `T`. A body that does not fit `T` is a
+    /// [permanent](HandlerError::permanent) error. `handler` is cloned for each event, so a closure
+    /// can move the values that it has captured into its future.
     pub fn on<T: DeserializeOwned, F>(
         mut self,
         sender: Scheme,
@@ -96,8 +103,10 @@ impl Routes {
         self
     }
 
-    /// Sets the handler for events that match no route. They then count as handled, so one that only
-    /// returns `Ok` discards them.
+    /// Sets the handler for events that match no route.
+    ///
+    /// Such events then count as handled, not as `unrouted`. A fallback that only returns `Ok`
+    /// therefore discards them.
     pub fn fallback<F>(
         mut self,
         handler: impl FnOnce(Delivery) -> F + Clone + Send + Sync + 'static,
@@ -109,7 +118,30 @@ impl Routes {
         self
     }
 
-    /// These routes as one handler, for a worker or for any adapter.
+    /// Returns these routes as one handler, for an inbox's worker or for a receiver in any
+    /// framework.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let store = hookproof::dedup::MemoryStore::new();
+    /// # let receiver = hookproof::Receiver::new(stripe.verifier(), store);
+    /// # let routes = hookproof::Routes::new();
+    /// // axum:
+    /// let route = axum::routing::post(routes.handler()).layer(receiver.layer());
+    /// // actix-web:
+    /// let resource =
+    ///     actix_web::web::resource("/hook").wrap(receiver.middleware()).post(routes.handler());
+    /// // hyper:
+    /// let service = receiver.service(routes.handler());
+    /// # let app: axum::Router = axum::Router::new().route("/hook", route);
+    /// # assert_eq!(stripe.send(&app, "/hook", &event).await.status(), 200);
+    /// # assert_eq!(stripe.send(&service, "/hook", &event).await.status(), 200);
+    /// # Ok(()) }
+    /// ```
     pub fn handler(
         &self,
     ) -> impl Fn(Delivery) -> HandlerFuture + Clone + Send + Sync + 'static + use<> {

@@ -25,31 +25,41 @@ pub(super) struct AcceptSettings {
 }
 
 impl Inbox {
-    /// Keeps the body of each event that this handle accepts for `time` after the event has finished,
-    /// so that it can be [replayed](Self::replay). By default a body is dropped at once.
+    /// Sets how long an event's body is kept after the event has finished, so that the event can be
+    /// [replayed](Self::replay).
     ///
-    /// The event's id is then kept for at least as long.
+    /// By default the body is dropped as soon as the event finishes. The setting applies to the
+    /// events that this `Inbox` value accepts. Each event's id is kept for at least as long as its
+    /// body.
     #[must_use]
     pub fn keep_bodies(mut self, time: Duration) -> Self {
         self.settings.keep_ms = if time.is_zero() { 0 } else { millis(time) };
         self
     }
 
-    /// Sets a function that gives an order key to each event that this handle accepts.
+    /// Sets a function that gives an order key, such as a customer's id, to each event that this
+    /// `Inbox` value accepts.
     ///
-    /// Events with one key, from one sender, scope and tenant, run one at a time across all workers,
-    /// in the order in which they were accepted. One that fails holds back the rest until it succeeds
-    /// or is dead. `None` leaves an event unordered. So does a panic, which is logged.
+    /// Events with the same order key, sender, scope and tenant run one at a time across all
+    /// workers, in the order in which they were accepted. An event that fails holds back the later
+    /// events until it succeeds or becomes a dead letter. If the function returns `None` or panics,
+    /// the event is unordered. A panic is logged.
     ///
     /// **Senders do not deliver in order**, so this is not the order in which things happened.
     ///
+    /// # Examples
+    ///
     /// ```
-    /// # fn example(inbox: hookproof::inbox::Inbox) {
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
     /// let inbox = inbox.order_by(|delivery| {
     ///     let event: serde_json::Value = delivery.json().ok()?;
     ///     Some(event["data"]["object"]["customer"].as_str()?.to_owned())
     /// });
-    /// # }
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let body = serde_json::json!({ "data": { "object": { "customer": "cus_1" } } });
+    /// # inbox.accept(stripe.delivery(&hookproof::testing::Sample::json(body))).await?;
+    /// # Ok(()) }
     /// ```
     #[must_use]
     pub fn order_by(
@@ -60,11 +70,13 @@ impl Inbox {
         self
     }
 
-    /// Sets a function that names the current trace, such as by its W3C `traceparent`, or a request id.
+    /// Sets a function that identifies the current trace, such as by its W3C `traceparent` or by a
+    /// request id.
     ///
-    /// `accept` calls it inside the request's span, and stores up to 1,024 bytes with the event. Each
-    /// attempt's span has that text as its field `trace_context`, and the handler can read it with
-    /// [`Delivery::trace_context`] to link the two spans.
+    /// [`accept`](Self::accept) calls the function inside the request's span, and stores the
+    /// returned text with the event. A text of more than 1,024 bytes is not stored. Each attempt's
+    /// span has the text in its field `trace_context`. The handler can read the text with
+    /// [`Delivery::trace_context`], to link the attempt's span to the request's.
     #[must_use]
     pub fn trace_context(
         mut self,
@@ -74,15 +86,32 @@ impl Inbox {
         self
     }
 
-    /// A handler that [accepts](Self::accept) each delivery, for any adapter. Mount it behind a
+    /// Returns a handler that [accepts](Self::accept) each delivery into this inbox.
+    ///
+    /// The handler works in any framework. Mount it behind a
     /// [verify-only](crate::ReceiverBuilder::verify_only) receiver.
     ///
+    /// # Examples
+    ///
     /// ```
-    /// # fn mount(receiver: hookproof::Receiver, inbox: hookproof::inbox::Inbox) {
-    /// let route: axum::routing::MethodRouter = axum::routing::post(inbox.handler()).layer(receiver.layer());
-    /// let resource = actix_web::web::resource("/hook").wrap(receiver.middleware()).post(inbox.handler());
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// # let verifier = stripe.verifier();
+    /// let receiver = hookproof::Receiver::builder(verifier).verify_only();
+    /// // axum:
+    /// let route = axum::routing::post(inbox.handler()).layer(receiver.layer());
+    /// // actix-web:
+    /// let resource =
+    ///     actix_web::web::resource("/hook").wrap(receiver.middleware()).post(inbox.handler());
+    /// // hyper:
     /// let service = receiver.service(inbox.handler());
-    /// # }
+    /// # let app: axum::Router = axum::Router::new().route("/hook", route);
+    /// # assert_eq!(stripe.send(&app, "/hook", &event).await.status(), 200);
+    /// # assert_eq!(stripe.send(&service, "/hook", &event).await.status(), 200);
+    /// # assert_eq!(inbox.counts().await?.pending(), 1);
+    /// # Ok(()) }
     /// ```
     pub fn handler(
         &self,
@@ -94,15 +123,21 @@ impl Inbox {
         }
     }
 
-    /// Stores `delivery`, unless its event is already waiting, running or finished. A dead one is
-    /// revived, and keeps its stored body if the new one is not [all signed](Delivery::coverage). When this returns `Ok`, the event is on disk and a 2xx is safe.
+    /// Stores `delivery`, unless its event is already waiting, running or finished.
     ///
-    /// Call it behind a [verify-only](crate::ReceiverBuilder::verify_only) receiver, which then
-    /// reports an event that was here already as a [duplicate](crate::OutcomeKind::Duplicate).
+    /// When this method returns `Ok`, the event is on disk and you can safely answer with a 2xx. If
+    /// the event is a dead letter, the event is revived and runs again. A revived event keeps its
+    /// stored body if the new body is not [fully signed](Delivery::coverage).
+    ///
+    /// Call this method behind a [verify-only](crate::ReceiverBuilder::verify_only) receiver. The
+    /// receiver then reports an event that was already in the inbox as a
+    /// [duplicate](crate::OutcomeKind::Duplicate).
     ///
     /// # Errors
-    /// The database refused, is overloaded, or did not answer within 2 s, plus 1 s for each 2 MiB of
-    /// the body. Passed on with `?`, that is a 503.
+    ///
+    /// Returns an error if the database refuses the write, is overloaded or times out. The timeout
+    /// is 2 s, plus 1 s for each 2 MiB of the body. If a handler passes the error on with `?`, the
+    /// sender gets a 503.
     pub async fn accept(&self, delivery: Delivery) -> Result<(), StoreError> {
         self.backend.check_current()?;
         let AcceptSettings { keep_ms, order_by, trace_context } = &self.settings;

@@ -21,26 +21,58 @@ enum Write {
 }
 
 impl Inbox {
-    /// Runs the events that meet `filter` again, with a fresh set of attempts, and says how many there
-    /// were. It takes those that are dead, or done with their body [kept](Self::keep_bodies).
+    /// Queues the done or dead events that meet `filter` to run again, and returns how many were
+    /// queued.
     ///
-    /// A replay does not reset what [`Once`](crate::dedup::Once) or a first-time check has recorded,
-    /// so work that those guard is skipped.
+    /// Each event gets a fresh set of attempts. A done event can be replayed only while its body is
+    /// [kept](Self::keep_bodies).
+    ///
+    /// `replay` selects events by a filter and **also runs events that have already succeeded**.
+    /// [`requeue`](Self::requeue) takes one dead letter by its id, and never runs a done event
+    /// again. For a dead letter, both methods have the same effect.
+    ///
+    /// A replay does not reset what [`Once`](crate::dedup::Once) or a first-time check such as
+    /// `PostgresStore::first_time_in` has recorded, so the work that they guard is skipped.
     ///
     /// # Errors
-    /// The database failed or did not answer. It works in short steps, and those before have taken effect.
+    ///
+    /// Returns an error if the database fails or times out. The events are queued in short steps,
+    /// and the steps before the error have taken effect.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use hookproof::inbox::Filter;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// let inbox = inbox.keep_bodies(Duration::from_secs(7 * 24 * 3600));
+    /// # inbox.accept(stripe.delivery(&event.event_type("invoice.paid"))).await?;
+    /// # inbox.worker(|_| async { Ok(()) }).run_until_idle().await?;
+    ///
+    /// // Later, after you have fixed a bug in the handler for invoices:
+    /// let replayed = inbox.replay(&Filter::new().event_type("invoice.*")).await?;
+    /// # assert_eq!(replayed, 1);
+    /// # Ok(()) }
+    /// ```
     pub async fn replay(&self, filter: &Filter) -> Result<u64, StoreError> {
         self.backend.check_current()?;
         self.write_all(&filter.clone().replayable(), Write::Apply(transition::replay)).await
     }
 
-    /// Deletes the events that meet `filter` for good, in any state, and says how many there were.
+    /// Permanently deletes the events that meet `filter`, in any state, and returns how many were
+    /// deleted.
     ///
-    /// Their ids go too, so a redelivery runs again. The result of one that is running is discarded.
+    /// The events' ids are deleted too, so an erased event runs again if the sender redelivers it.
+    /// If an erased event is running, its result is discarded.
     ///
     /// # Errors
-    /// The filter is empty. Or the database failed or did not answer; it works in short steps, and
-    /// those before have taken effect.
+    ///
+    /// Returns an error if the filter is empty, or if the database fails or times out. The events
+    /// are deleted in short steps, and the steps before the error have taken effect.
     pub async fn erase(&self, filter: &Filter) -> Result<u64, StoreError> {
         if filter.is_empty() {
             return Err(StoreError::invalid_config(
@@ -50,35 +82,64 @@ impl Inbox {
         self.write_all(filter, Write::Delete).await
     }
 
-    /// Gives the dead letter `id` a fresh set of attempts. `false` if there is no such dead letter.
+    /// Queues the dead letter `id` to run again with a fresh set of attempts. Returns `false` if
+    /// there is no such dead letter.
+    ///
+    /// `requeue` takes one [entry id](super::Entry::id), and acts only on a dead letter.
+    /// [`replay`](Self::replay) takes a filter, and also runs events that have already succeeded.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use hookproof::inbox::EntryState;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// # inbox.accept(stripe.delivery(&event)).await?;
+    /// # inbox.worker(|_| async { Err("a bug".into()) }).max_attempts(1).run_until_idle().await?;
+    /// for entry in inbox.list(EntryState::Dead, 0, 100).await? {
+    ///     println!("{:?} failed with {:?}", entry.event_id(), entry.last_error());
+    ///     inbox.requeue(entry.id()).await?;
+    /// }
+    /// # assert_eq!(inbox.counts().await?.pending(), 1);
+    /// # Ok(()) }
+    /// ```
     pub async fn requeue(&self, id: u64) -> Result<bool, StoreError> {
         let write = Write::Apply(transition::requeue);
         Ok(!self.write(Rows::One(row_id(id)), &dead(), &write).await?.is_empty())
     }
 
-    /// Requeues every dead letter, and says how many there were.
+    /// [Requeues](Self::requeue) every dead letter, and returns how many were requeued.
     ///
     /// # Errors
-    /// The database failed or did not answer. It works in short steps, and those before have taken effect.
+    ///
+    /// Returns an error if the database fails or times out. The events are requeued in short steps,
+    /// and the steps before the error have taken effect.
     pub async fn requeue_all_dead(&self) -> Result<u64, StoreError> {
         self.write_all(&dead(), Write::Apply(transition::requeue)).await
     }
 
-    /// Deletes the dead letter `id` for good. `false` if there is no such dead letter.
+    /// Permanently deletes the dead letter `id`. Returns `false` if there is no such dead letter.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
     pub async fn purge(&self, id: u64) -> Result<bool, StoreError> {
         Ok(!self.write(Rows::One(row_id(id)), &dead(), &Write::Delete).await?.is_empty())
     }
 
-    /// Deletes every dead letter for good, and says how many there were.
+    /// Permanently deletes every dead letter, and returns how many were deleted.
     ///
     /// # Errors
-    /// The database failed or did not answer. It works in short steps, and those before have taken effect.
+    ///
+    /// Returns an error if the database fails or times out. The events are deleted in short steps,
+    /// and the steps before the error have taken effect.
     pub async fn purge_all_dead(&self) -> Result<u64, StoreError> {
         self.write_all(&dead(), Write::Delete).await
     }

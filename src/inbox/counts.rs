@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::EntryState;
 
-/// How many events an inbox holds in each [`EntryState`].
+/// The number of events in each [`EntryState`], as [`Inbox::counts`](super::Inbox::counts) returns
+/// it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     pending: u64,
@@ -27,28 +28,29 @@ impl Counts {
         counts
     }
 
-    /// Events that wait for an attempt.
+    /// Returns how many events are waiting for an attempt.
     pub fn pending(&self) -> u64 {
         self.pending
     }
 
-    /// Events that a worker has picked up.
+    /// Returns how many events have been picked up by a worker.
     pub fn running(&self) -> u64 {
         self.running
     }
 
-    /// Finished events that are still remembered.
+    /// Returns how many finished events are still remembered.
     pub fn done(&self) -> u64 {
         self.done
     }
 
-    /// Dead letters.
+    /// Returns how many events are dead letters.
     pub fn dead(&self) -> u64 {
         self.dead
     }
 }
 
-/// The work that waits for a worker. Made by [`Inbox::backlog`](super::Inbox::backlog).
+/// The size and age of the work that is waiting for a worker, as
+/// [`Inbox::backlog`](super::Inbox::backlog) returns it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
     due: u64,
@@ -61,13 +63,16 @@ impl Backlog {
         Self { due: due.unsigned_abs(), oldest_age }
     }
 
-    /// How many events should be running by now. That includes those behind another with their order
-    /// key, and those whose worker has died. It leaves out those that wait for the time of a retry.
+    /// Returns how many events should be running by now.
+    ///
+    /// The count includes events that wait behind another event with the same order key, and events
+    /// whose worker has died. It leaves out events whose retry is not due yet.
     pub fn due(&self) -> u64 {
         self.due
     }
 
-    /// For how long the oldest of those has been due. `None` if none is.
+    /// Returns how long the oldest [due](Self::due) event has been due, or `None` if no event is
+    /// due.
     pub fn oldest_age(&self) -> Option<Duration> {
         self.oldest_age
     }

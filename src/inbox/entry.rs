@@ -8,17 +8,35 @@ use super::stored::Event;
 use super::time::from_millis;
 use crate::delivery::Key;
 
-/// Where an event is on its way through an inbox.
+/// The state of an event in an inbox.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::inbox::EntryState;
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+/// # inbox.accept(stripe.delivery(&event)).await?;
+/// let waiting = inbox.list(EntryState::Pending, 0, 100).await?;
+/// assert!(waiting.iter().all(|entry| entry.due_at().is_some()));
+/// # assert_eq!(waiting.len(), 1);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum EntryState {
-    /// Waiting for its first attempt or its next.
+    /// The event is waiting for its first attempt or for a retry.
     Pending,
-    /// Picked up by a worker.
+    /// A worker has picked up the event.
     Running,
-    /// Finished. Its key is kept for the retention time, and its body as `keep_bodies` says.
+    /// The event is finished. Its dedup key is kept for the retention time, and its body for the
+    /// time that [`keep_bodies`](super::Inbox::keep_bodies) sets.
     Done,
-    /// Given up on. It is kept whole until it is requeued, redelivered or purged.
+    /// The event is a dead letter: the inbox has given up on it. A dead letter is kept whole until
+    /// it is requeued, replayed, redelivered or deleted.
     Dead,
 }
 
@@ -44,7 +62,9 @@ impl EntryState {
     }
 }
 
-/// One event in an inbox, without its body.
+/// An inbox's record of one event, without the event's body.
+///
+/// [`Inbox::find`](super::Inbox::find) returns entries, and has an example.
 #[derive(Clone, Debug)]
 pub struct Entry {
     id: u64,
@@ -95,73 +115,81 @@ impl Entry {
         }
     }
 
-    /// The inbox's own number for this entry, which `requeue` and `purge` take.
+    /// Returns the inbox's own id for this entry, which [`requeue`](super::Inbox::requeue) and
+    /// [`purge`](super::Inbox::purge) take.
     pub fn id(&self) -> u64 {
         self.id
     }
 
-    /// The dedup key.
+    /// Returns the event's dedup key.
     pub fn key(&self) -> &Key {
         &self.key
     }
 
-    /// The state.
+    /// Returns the event's state.
     pub fn state(&self) -> EntryState {
         self.state
     }
 
-    /// The scheme's name.
+    /// Returns the name of the sender's scheme, such as `stripe`.
     pub fn sender(&self) -> &str {
         &self.event.sender
     }
 
-    /// The receiver's scope.
+    /// Returns the scope of the receiver that the event came through.
     pub fn scope(&self) -> &str {
         &self.event.scope
     }
 
-    /// The id that a per-tenant receiver's lookup gave.
+    /// Returns the tenant's id, if the event came through a per-tenant receiver.
     pub fn tenant(&self) -> Option<&str> {
         self.event.tenant.as_deref()
     }
 
-    /// The sender's id for the event.
+    /// Returns the id that the sender gave the event, if any.
     pub fn event_id(&self) -> Option<&str> {
         self.event.id.as_deref()
     }
 
-    /// The event's type.
+    /// Returns the event's type, if it has one.
     pub fn event_type(&self) -> Option<&str> {
         self.event.event_type.as_deref()
     }
 
-    /// How often it was picked up since it was accepted, requeued or replayed.
+    /// Returns how many times a worker has picked up the event since it was accepted, requeued or
+    /// replayed.
+    ///
+    /// A pickup does not count if the event was then postponed or handed back.
     pub fn attempts(&self) -> u32 {
         self.attempts
     }
 
-    /// Why its latest failed attempt failed, in at most 2,000 characters.
+    /// Returns the error of the latest failed attempt, cut to 2,000 characters.
+    ///
+    /// The error is cleared when the event succeeds, or when a redelivery revives the event.
     pub fn last_error(&self) -> Option<&str> {
         self.last_error.as_deref()
     }
 
-    /// When it was accepted.
+    /// Returns when the inbox accepted the event.
     pub fn received_at(&self) -> SystemTime {
         self.received_at
     }
 
-    /// When a pending event is due for its next attempt. `None` in any other state.
+    /// Returns when a pending event is due for its next attempt, or `None` in any other state.
     pub fn due_at(&self) -> Option<SystemTime> {
         (self.state == EntryState::Pending).then_some(self.due_at)
     }
 
-    /// Whether [`Inbox::delivery`](super::Inbox::delivery) can give its body.
+    /// Returns whether the body is still stored, so that
+    /// [`Inbox::delivery`](super::Inbox::delivery) can return it.
     pub fn has_body(&self) -> bool {
         self.has_body
     }
 
-    /// Its latest attempts that have ended, oldest first. There are at most 10, and a replay or a
-    /// requeue does not clear them.
+    /// Returns the event's latest attempts that have succeeded or failed, oldest first.
+    ///
+    /// The history holds at most 10 attempts. A replay or a requeue does not clear the history.
     pub fn history(&self) -> &[Attempt] {
         &self.history
     }

@@ -4,17 +4,30 @@ use std::time::SystemTime;
 use super::EntryState;
 use super::transition::{self, Condition};
 
-/// Chooses events in an inbox. An event must meet every part that is set, and setting a part again
-/// replaces it.
+/// A set of conditions that selects events in an inbox, to find, count, replay or erase them, or to
+/// limit a worker to them.
 ///
-/// Texts match exactly, with letter case. The only pattern is `*` in an event type.
+/// An event must meet every condition that is set. Setting a condition again replaces its earlier
+/// value. Text must match exactly, including letter case. The only wildcard is `*` in an event
+/// type.
+///
+/// # Examples
 ///
 /// ```
 /// use std::time::{Duration, SystemTime};
 /// use hookproof::inbox::Filter;
 ///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+/// # inbox.accept(stripe.delivery(&event.clone().id("evt_1").event_type("invoice.paid"))).await?;
+/// # inbox.accept(stripe.delivery(&event)).await?;
 /// let yesterday = SystemTime::now() - Duration::from_secs(24 * 3600);
 /// let filter = Filter::new().sender("stripe").event_type("invoice.*").since(yesterday);
+/// let recent_invoices = inbox.count(&filter).await?;
+/// # assert_eq!(recent_invoices, 1);
+/// # Ok(()) }
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
@@ -32,76 +45,79 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// A filter that every event meets.
+    /// Creates a filter with no conditions, which every event meets.
     pub fn new() -> Self {
         Self::default()
     }
 
-    /// Chooses by the scheme's name, such as `stripe`.
+    /// Selects the events of the sender whose scheme has this name, such as `stripe`.
     pub fn sender(mut self, name: impl Into<String>) -> Self {
         self.sender = Some(name.into());
         self
     }
 
-    /// Chooses by the receiver's scope. An empty one chooses the receivers that have none.
+    /// Selects the events that came through a receiver with this scope. An empty string selects the
+    /// events of receivers that have no scope.
     pub fn scope(mut self, scope: impl Into<String>) -> Self {
         self.scope = Some(scope.into());
         self
     }
 
-    /// Chooses by the id that a per-tenant receiver's lookup gave.
+    /// Selects the events of one tenant, by the id that a per-tenant receiver's lookup returned.
     pub fn tenant(mut self, id: impl Into<String>) -> Self {
         self.tenant = Some(id.into());
         self
     }
 
-    /// Chooses by type. A `*` matches any text, dots included. Where the body has an action, as
-    /// GitHub's has, both `pull_request` and `pull_request.opened` match. Only the first matches an
-    /// event that release 0.1.0 accepted.
+    /// Selects the events whose type matches `pattern`.
+    ///
+    /// A `*` matches any text, including dots. If the sender puts an action in the body, as GitHub
+    /// does, both `pull_request` and `pull_request.opened` match. For an event that was stored by
+    /// hookproof 0.1.0, only the form without the action matches.
     pub fn event_type(mut self, pattern: impl Into<String>) -> Self {
         self.event_type = Some(pattern.into());
         self
     }
 
-    /// Chooses by the sender's id for the event, whether or not that is signed.
+    /// Selects events by the id that the sender gave them, whether or not that id is signed.
     pub fn event_id(mut self, id: impl Into<String>) -> Self {
         self.event_id = Some(id.into());
         self
     }
 
-    /// Chooses by state.
+    /// Selects the events that are in `state`.
     pub fn state(mut self, state: EntryState) -> Self {
         self.state = Some(state);
         self
     }
 
-    /// Chooses the events that were accepted at `time` or later.
+    /// Selects the events that were accepted at `time` or later.
     pub fn since(mut self, time: SystemTime) -> Self {
         self.since = Some(time);
         self
     }
 
-    /// Chooses the events that were accepted before `time`.
+    /// Selects the events that were accepted before `time`.
     pub fn until(mut self, time: SystemTime) -> Self {
         self.until = Some(time);
         self
     }
 
-    /// Chooses by the inbox's own numbers, which [`Entry::id`](super::Entry::id) gives. `id..=id` is
-    /// one entry.
+    /// Selects events by the inbox's own ids, which [`Entry::id`](super::Entry::id) returns. Pass
+    /// `id..=id` to select one entry.
     pub fn entry_ids(mut self, ids: RangeInclusive<u64>) -> Self {
         self.entries = Some(ids);
         self
     }
 
-    /// Chooses the events that [`Inbox::replay`](super::Inbox::replay) can run again: those that are
-    /// done or dead, and have their body.
+    /// Selects the events that [`Inbox::replay`](super::Inbox::replay) can run again: those that
+    /// are done or dead, and still have their body.
     pub fn replayable(mut self) -> Self {
         self.is_replayable = true;
         self
     }
 
-    /// Whether no part is set.
+    /// Returns `true` if no condition is set.
     pub fn is_empty(&self) -> bool {
         *self == Self::new()
     }

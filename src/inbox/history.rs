@@ -10,7 +10,7 @@ pub(super) const MAX_CHARS: usize = 6000;
 const MAX_ERROR_CHARS: usize = 500;
 const MAX_ATTEMPTS: usize = 10;
 
-/// One attempt that has ended.
+/// One past attempt to run an event, as listed by [`Entry::history`](super::Entry::history).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Attempt {
     started_at: SystemTime,
@@ -18,12 +18,13 @@ pub struct Attempt {
 }
 
 impl Attempt {
-    /// When it started. For one whose worker died, it is when that was noticed.
+    /// Returns when the attempt started. If the attempt's worker died, returns when that was
+    /// noticed.
     pub fn started_at(&self) -> SystemTime {
         self.started_at
     }
 
-    /// Why it failed, in at most 500 characters. `None` if it succeeded.
+    /// Returns why the attempt failed, cut to 500 characters, or `None` if the attempt succeeded.
     pub fn error(&self) -> Option<&str> {
         self.error.as_deref()
     }

@@ -11,14 +11,25 @@ use {
 };
 
 impl Inbox {
-    /// Opens, creates or migrates the inbox that a URL names: `sqlite:PATH` or `postgres://…`.
+    /// Opens the inbox that `url` names, and creates or migrates the inbox if necessary.
+    ///
+    /// The URL is `sqlite:PATH` or `postgres://…`.
     ///
     /// # Errors
-    /// The URL has another scheme, or needs a feature that is off; or as `sqlite` or `postgres`.
     ///
-    /// ```no_run
-    /// # async fn example() -> Result<(), Box<dyn std::error::Error>> {
-    /// let inbox = hookproof::inbox::Inbox::connect(&std::env::var("DATABASE_URL")?).await?;
+    /// Returns an error if the URL has another scheme or needs a feature that is off. Also returns
+    /// the errors of `Inbox::sqlite` or `Inbox::postgres`.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use hookproof::inbox::Inbox;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let dir = tempfile::tempdir()?;
+    /// # let database_url = format!("sqlite:{}", dir.path().join("inbox.db").display());
+    /// let inbox = Inbox::connect(&database_url).await?;
+    /// inbox.health().await?;
     /// # Ok(()) }
     /// ```
     pub async fn connect(url: &str) -> Result<Self, StoreError> {
@@ -39,39 +50,48 @@ impl Inbox {
         Err(StoreError::invalid_config(message))
     }
 
-    /// Opens, creates or migrates an inbox in a SQLite file, which processes on one machine can share.
-    /// Feature `sqlite`.
+    /// Opens the inbox in the SQLite file at `path`, and creates or migrates the file if necessary.
     ///
-    /// Endpoints that share a sender and this inbox need different [scopes](crate::dedup#scopes).
+    /// Processes on one machine can share the file. Endpoints that share a sender and this inbox
+    /// need different [scopes](crate::dedup#scopes).
+    ///
+    /// Requires the feature `sqlite`.
     ///
     /// # Errors
-    /// As [`SqliteStore::open`](crate::dedup::SqliteStore::open).
+    ///
+    /// Returns the same errors as [`SqliteStore::open`](crate::dedup::SqliteStore::open).
     #[cfg(feature = "sqlite")]
     pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
         backend::SqliteBackend::open(path.as_ref(), OpenMode::CreateOrMigrate).await.map(Self::new)
     }
 
-    /// Opens an inbox that is already in a SQLite file, and never creates or migrates one. Use it in
-    /// a tool that looks after another program's inbox. Feature `sqlite`.
+    /// Opens an inbox that is already in a SQLite file, and never creates or migrates one.
     ///
-    /// If the inbox needs a migration, then `accept`, `replay`, `health` and workers fail with
-    /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). All else works.
+    /// Use this in a tool that looks after another program's inbox. If the inbox needs a migration,
+    /// then `accept`, `replay`, `health` and workers fail with
+    /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). The other methods still work.
+    ///
+    /// Requires the feature `sqlite`.
     ///
     /// # Errors
-    /// As [`sqlite`](Self::sqlite); or the file does not exist or holds no inbox, and is then left
-    /// untouched.
+    ///
+    /// Returns the same errors as [`sqlite`](Self::sqlite). Also returns an error, and changes
+    /// nothing, if the file does not exist or holds no inbox.
     #[cfg(feature = "sqlite")]
     pub async fn sqlite_existing(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
         backend::SqliteBackend::open(path.as_ref(), OpenMode::Existing).await.map(Self::new)
     }
 
-    /// Connects to an inbox in PostgreSQL, given a URL or
-    /// [`PostgresOptions`]. Feature `postgres`.
+    /// Connects to an inbox in PostgreSQL, given a URL or [`PostgresOptions`], and creates or
+    /// migrates the inbox's table.
     ///
     /// Endpoints that share a sender and this inbox need different [scopes](crate::dedup#scopes).
     ///
+    /// Requires the feature `postgres`.
+    ///
     /// # Errors
-    /// As [`PostgresStore::connect`](crate::dedup::PostgresStore::connect).
+    ///
+    /// Returns the same errors as [`PostgresStore::connect`](crate::dedup::PostgresStore::connect).
     #[cfg(feature = "postgres-no-provider")]
     pub async fn postgres(options: impl Into<PostgresOptions>) -> Result<Self, StoreError> {
         backend::PostgresBackend::connect(options.into())
@@ -79,14 +99,18 @@ impl Inbox {
             .and_then(|backend| backend.check_current().map(|()| Self::new(backend)))
     }
 
-    /// Connects to an inbox that is already in PostgreSQL, and never creates or migrates one. Use it
-    /// in a tool that looks after another program's inbox. Feature `postgres`.
+    /// Connects to an inbox that is already in PostgreSQL, and never creates or migrates one.
     ///
-    /// If the inbox needs a migration, then `accept`, `replay`, `health` and workers fail with
-    /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). All else works.
+    /// Use this in a tool that looks after another program's inbox. If the inbox needs a migration,
+    /// then `accept`, `replay`, `health` and workers fail with
+    /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). The other methods still work.
+    ///
+    /// Requires the feature `postgres`.
     ///
     /// # Errors
-    /// As [`postgres`](Self::postgres); or the table does not exist.
+    ///
+    /// Returns the same errors as [`postgres`](Self::postgres). Also returns an error if the table
+    /// does not exist.
     #[cfg(feature = "postgres-no-provider")]
     pub async fn postgres_existing(
         options: impl Into<PostgresOptions>,
@@ -94,22 +118,30 @@ impl Inbox {
         backend::PostgresBackend::connect(options.into().create_table(false)).await.map(Self::new)
     }
 
-    /// The SQL that creates the PostgreSQL table `table`, for your own migration tool. Feature
-    /// `postgres`.
+    /// Returns the SQL that creates an inbox's PostgreSQL table with the name `table`, for your own
+    /// migration tool.
+    ///
+    /// Requires the feature `postgres`.
     ///
     /// # Errors
-    /// The name is not one that [`PostgresOptions::table`] takes.
+    ///
+    /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows.
     #[cfg(feature = "postgres-no-provider")]
     pub fn postgres_schema_sql(table: &str) -> Result<String, StoreError> {
         Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
     }
 
-    /// The SQL that [migrates](crate::manual::upgrading#migrations) the PostgreSQL table `table` from
-    /// schema version `from_version` to this release's. It is empty if the table needs no change.
-    /// Feature `postgres`.
+    /// Returns the SQL that [migrates](crate::manual::upgrading#migrations) the PostgreSQL table
+    /// `table` from schema version `from_version` to this release's version.
+    ///
+    /// The SQL is empty if the table needs no change.
+    ///
+    /// Requires the feature `postgres`.
     ///
     /// # Errors
-    /// The name is not one that [`PostgresOptions::table`] takes, or the version is 0.
+    ///
+    /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows, or if
+    /// `from_version` is 0.
     #[cfg(feature = "postgres-no-provider")]
     pub fn postgres_migration_sql(table: &str, from_version: u32) -> Result<String, StoreError> {
         schema::POSTGRES.migration_sql(&Table::new(table)?, from_version)

@@ -9,21 +9,34 @@ const MAX_PAGE: usize = 1000;
 const COUNTED_AT_ONCE: i64 = 20_000;
 
 impl Inbox {
-    /// The events that meet `filter` and whose [`id`](Entry::id) is above `after`, in the order of
-    /// their ids. Start with 0. A page has at most `limit` entries, and never more than 1,000.
+    /// Returns one page of the events that meet `filter`, in the order of their [entry
+    /// ids](Entry::id).
+    ///
+    /// The page holds only entries whose id is above `after`. Pass 0 for the first page, and the
+    /// last entry's id for the next page. A page has at most `limit` entries, and never more than
+    /// 1,000.
     ///
     /// A filter with an event id, a tenant or a time uses an index.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use hookproof::inbox::Filter;
     ///
-    /// # async fn example(inbox: hookproof::inbox::Inbox) -> Result<(), hookproof::dedup::StoreError> {
-    /// for entry in inbox.find(&Filter::new().event_id("evt_1"), 0, 10).await? {
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// # inbox.accept(stripe.delivery(&event.id("evt_1"))).await?;
+    /// let entries = inbox.find(&Filter::new().event_id("evt_1"), 0, 10).await?;
+    /// for entry in &entries {
     ///     println!("{:?} after {:?}", entry.state(), entry.history());
     /// }
+    /// # assert_eq!(entries.len(), 1);
     /// # Ok(()) }
     /// ```
     pub async fn find(
@@ -38,10 +51,12 @@ impl Inbox {
         Ok(rows.into_iter().map(Entry::new).collect())
     }
 
-    /// The events in `state`, paged as by [`find`](Self::find).
+    /// Returns one page of the events in `state`. `after` and `limit` work as in
+    /// [`find`](Self::find).
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
     pub async fn list(
         &self,
         state: EntryState,
@@ -51,28 +66,35 @@ impl Inbox {
         self.find(&Filter::new().state(state), after, limit).await
     }
 
-    /// The event with this key. [`Key::for_event`] makes a key from an id.
+    /// Returns the entry with this dedup key, or `None` if the inbox has no such entry.
+    ///
+    /// [`Key::for_event`] makes a key from an event's id.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
     pub async fn lookup(&self, key: &Key) -> Result<Option<Entry>, StoreError> {
         Ok(self.backend.entries(EntryQuery::Key(key.clone())).await?.pop().map(Entry::new))
     }
 
-    /// The stored delivery of the entry `id`. A finished event has one only while its body is
-    /// [kept](Self::keep_bodies).
+    /// Returns the stored delivery of the entry `id`, including its body.
+    ///
+    /// Returns `None` if there is no such entry, or if the event is finished and its body is no
+    /// longer [kept](Self::keep_bodies).
     ///
     /// # Errors
-    /// The database failed or did not answer, or the stored delivery is damaged.
+    ///
+    /// Returns an error if the database fails or times out, or if the stored delivery is damaged.
     pub async fn delivery(&self, id: u64) -> Result<Option<Delivery>, StoreError> {
         let stored = self.backend.delivery(row_id(id)).await?;
         stored.map(|(stored, received_at)| stored.into_delivery(received_at, None)).transpose()
     }
 
-    /// How many events meet `filter`.
+    /// Returns how many events meet `filter`.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
     pub async fn count(&self, filter: &Filter) -> Result<u64, StoreError> {
         let (backend, mut count, mut after) = (&*self.backend, 0, 0);
         loop {
@@ -86,28 +108,38 @@ impl Inbox {
         }
     }
 
-    /// How many events are in each state. It reads every row's index entry.
+    /// Returns how many events are in each state.
+    ///
+    /// This reads the index entry of every event in the inbox.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
     pub async fn counts(&self) -> Result<Counts, StoreError> {
         Ok(Counts::new(self.backend.counts().await?))
     }
 
-    /// How many events are due, and for how long the oldest has been. It reads only their index entries.
-    /// With feature `metrics`, this also sets the backlog's gauges.
+    /// Returns how many events are due, and how long the oldest of them has been due.
+    ///
+    /// This reads only the index entries of the due events. With the feature `metrics`, it also
+    /// sets the backlog's gauges.
     ///
     /// # Errors
-    /// The database failed or did not answer.
+    ///
+    /// Returns an error if the database fails or times out.
     pub async fn backlog(&self) -> Result<Backlog, StoreError> {
         measure_backlog(&*self.backend).await
     }
 
-    /// Checks that the inbox can take a delivery now, for a readiness probe. It changes nothing, and
-    /// takes the same time however many events there are.
+    /// Checks that the inbox can accept a delivery now. Use this for a health check or a readiness
+    /// probe.
+    ///
+    /// The check changes nothing, and takes the same time however many events the inbox holds.
     ///
     /// # Errors
-    /// The database is away, locked or read-only, or did not answer within 2 s.
+    ///
+    /// Returns an error if the database is unavailable, locked or read-only, or does not answer
+    /// within 2 s.
     pub async fn health(&self) -> Result<(), StoreError> {
         self.backend.check_current()?;
         within(STORE_TIMEOUT, self.backend.check_writable()).await

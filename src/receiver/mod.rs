@@ -37,11 +37,41 @@ use crate::dedup::DedupStore;
 use crate::handler::{Claims, HandlerError};
 use crate::verify::Verifier;
 
-/// Takes a delivery from its signature, through dedup and your handler, to the right status.
+/// Middleware that verifies each webhook delivery, skips duplicates, runs your handler and chooses
+/// the response's status.
 ///
-/// Mount it with `layer` (axum, tower), `middleware` (actix-web) or `service` (hyper); see
-/// [the frameworks guide](crate::manual::frameworks). Clones share their store, limits and secrets.
-/// It needs a tokio runtime with timers. Any framework or store feature brings it.
+/// Mount a receiver with `layer` (axum, tower), `middleware` (actix-web) or `service` (hyper), as
+/// [the frameworks guide](crate::manual::frameworks) shows. Clones share their store, limits and
+/// secrets. A receiver needs a tokio runtime with timers.
+///
+/// Requires the feature `receiver`, which every framework feature and store feature turns on.
+///
+/// # Examples
+///
+/// ```
+/// use axum::{Router, routing::post};
+/// use hookproof::dedup::SqliteStore;
+/// use hookproof::{Delivery, HandlerError, Receiver, Verifier, senders};
+///
+/// async fn on_event(delivery: Delivery) -> Result<(), HandlerError> {
+///     println!("received {:?}", delivery.event_id());
+///     Ok(())
+/// }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let (secret, path) = ("whsec_5f0c9b7d2e8a41c6b3d97e10a4f8c2d6", ":memory:");
+/// let verifier = Verifier::new(senders::stripe(), secret)?;
+/// let receiver = Receiver::new(verifier, SqliteStore::open(path).await?);
+/// let app: Router = Router::new().route("/hook", post(on_event).layer(receiver.layer()));
+/// # let stripe = hookproof::testing::TestSender::with_secret(senders::stripe(), secret);
+/// # let event = hookproof::testing::samples::for_scheme(&senders::stripe());
+/// # assert_eq!(stripe.send(&app, "/hook", &event).await.status(), 200);
+/// # assert_eq!(stripe.forger().send(&app, "/hook", &event).await.status(), 401);
+///
+/// // Serve `app`. After the server has stopped, wait for the handlers that are still running.
+/// receiver.drain().await;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Receiver(Arc<Shared>);
 
@@ -57,35 +87,27 @@ struct Shared {
 }
 
 impl Receiver {
-    /// A receiver with the default settings and no scope.
+    /// Creates a receiver with the default settings and no scope.
     ///
     /// Endpoints that share a sender and a store need different [scopes](ReceiverBuilder::scope).
     pub fn new(verifier: Verifier, store: impl DedupStore) -> Self {
         Self::builder(verifier).build(store)
     }
 
-    /// Starts a receiver with other settings.
+    /// Returns a builder for a receiver with your own settings, such as a scope or timeouts.
     pub fn builder(verifier: Verifier) -> ReceiverBuilder {
         ReceiverBuilder::new(Verifiers::Fixed(verifier.into()))
     }
 
-    /// Starts a receiver that asks `lookup` for each request's [`Tenant`].
+    /// Returns a builder for a multi-tenant receiver, which calls `lookup` to find each request's
+    /// [`Tenant`].
     ///
-    /// `Ok(None)` is answered like a bad signature, with 401. An error, or no answer within 2 s, is
-    /// a 503. The lookup runs before anything is verified, so keep it cheap. At most
-    /// [`max_in_flight`](ReceiverBuilder::max_in_flight) lookups run at a time.
+    /// If `lookup` returns `Ok(None)`, the request gets a 401, as it would for a bad signature. If
+    /// `lookup` returns an error or takes more than 2 s, the request gets a 503.
     ///
-    /// ```
-    /// use hookproof::{Receiver, Tenant, Verifier, senders};
-    /// # async fn find_account(_: &str) -> std::io::Result<Option<(u64, String)>> { Ok(None) }
-    ///
-    /// let builder = Receiver::per_tenant(|request| async move {
-    ///     let Some((id, secret)) = find_account(&request.last_path_segment()).await? else {
-    ///         return Ok(None);
-    ///     };
-    ///     Ok(Some(Tenant::new(id.to_string(), Verifier::new(senders::dosya(), secret)?)))
-    /// });
-    /// ```
+    /// The lookup runs before anything is verified, so keep it cheap. At most
+    /// [`max_in_flight`](ReceiverBuilder::max_in_flight) lookups run at a time. [`Tenant`] has an
+    /// example.
     pub fn per_tenant<F>(
         lookup: impl Fn(RequestHead) -> F + Send + Sync + 'static,
     ) -> ReceiverBuilder
@@ -95,19 +117,26 @@ impl Receiver {
         ReceiverBuilder::new(Verifiers::PerTenant(Box::new(move |head| Box::pin(lookup(head)))))
     }
 
-    /// Replaces the verifier, and so the secrets, for requests that arrive from now on.
+    /// Replaces the verifier for requests that arrive from now on. Use this to rotate secrets
+    /// without a restart.
     ///
     /// # Errors
-    /// This receiver is [per tenant](Self::per_tenant), so its lookup supplies the verifiers.
+    ///
+    /// Returns an error if this receiver is [per tenant](Self::per_tenant), because its lookup
+    /// supplies the verifiers.
     pub fn replace_verifier(&self, verifier: Verifier) -> Result<(), ConfigError> {
         self.0.verifiers.replace(verifier)
     }
 
-    /// Answers new deliveries with 503 from now on, and waits until the running ones are settled.
+    /// Starts a graceful shutdown: answers new deliveries with 503 from now on, and waits until the
+    /// running deliveries have ended.
     ///
-    /// Call it before the process ends: a server's own graceful shutdown does not wait for a handler
-    /// whose sender has hung up. If the store is away, this also waits for the retries that record
-    /// results: for one lease, but at least 5 s and at most 25 s.
+    /// Call this before the process ends, because a server's own graceful shutdown does not wait
+    /// for a handler whose sender has hung up.
+    ///
+    /// If the store is unavailable, this method also waits for the retries that record the
+    /// handlers' results. The timeout for that wait is one [lease](ReceiverBuilder::lease), but at
+    /// least 5 s and at most 25 s.
     pub async fn drain(&self) {
         self.0.in_flight.drain().await;
         if let Some(claims) = &self.0.claims {

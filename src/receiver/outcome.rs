@@ -52,7 +52,32 @@ impl From<OutcomeKind> for Ending {
     }
 }
 
-/// What [`on_outcome`](crate::ReceiverBuilder::on_outcome) is told of one request.
+/// A report of how one request ended, which a receiver passes to its
+/// [`on_outcome`](crate::ReceiverBuilder::on_outcome) hook.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::{OutcomeKind, Receiver};
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let (verifier, store) = (stripe.verifier(), hookproof::dedup::MemoryStore::new());
+/// # let (alerts, raised) = std::sync::mpsc::channel();
+/// # let alert = move |message: String| alerts.send(message).unwrap();
+/// let receiver = Receiver::builder(verifier)
+///     .on_outcome(move |outcome| {
+///         if outcome.kind() == OutcomeKind::HandlerFailed {
+///             alert(format!("a webhook failed: {}", outcome.cause().unwrap_or("unknown")));
+///         }
+///     })
+///     .build(store);
+/// # let service = receiver.service(|_| async { Err::<(), _>("no stock".into()) });
+/// # stripe.send(&service, "/", &event).await;
+/// # assert_eq!(raised.try_recv()?, "a webhook failed: no stock");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub(super) kind: OutcomeKind,
@@ -67,47 +92,50 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// How the request ended.
+    /// Returns how the request ended.
     pub fn kind(&self) -> OutcomeKind {
         self.kind
     }
 
-    /// The status of the answer, whether or not the sender was still there to get it.
+    /// Returns the response's status, even if the sender had already hung up.
     pub fn status(&self) -> StatusCode {
         self.status
     }
 
-    /// The scheme's name, unless the request ended before its verifier was known.
+    /// Returns the scheme's name, such as `stripe`, or `None` if the request ended before its
+    /// verifier was known.
     pub fn sender(&self) -> Option<&str> {
         self.scheme.as_ref().map(Scheme::name)
     }
 
-    /// The receiver's scope.
+    /// Returns the receiver's [scope](crate::ReceiverBuilder::scope).
     pub fn scope(&self) -> &str {
         &self.scope
     }
 
-    /// The id of the tenant that the lookup found, even if the request was then refused.
+    /// Returns the id of the tenant that the lookup found, even if the request was then refused.
     pub fn tenant(&self) -> Option<&str> {
         self.tenant.as_deref()
     }
 
-    /// The delivery, if the request was a verified event.
+    /// Returns the delivery, if the request was a verified event.
     pub fn delivery(&self) -> Option<&Delivery> {
         self.delivery.as_ref()
     }
 
-    /// Why the request was [`Unverified`](OutcomeKind::Unverified).
+    /// Returns why verification failed, if the outcome is [`Unverified`](OutcomeKind::Unverified).
     pub fn verify_error(&self) -> Option<&VerifyError> {
         self.verify_error.as_ref()
     }
 
-    /// The cause in words, where there is more to say than the kind: a handler's error, for one.
+    /// Returns a description of the cause, such as the handler's error message. Returns `None` if
+    /// there is nothing to add to the [kind](Self::kind).
     pub fn cause(&self) -> Option<&str> {
         self.cause.as_deref()
     }
 
-    /// The time from the request's head to its outcome.
+    /// Returns the time from when the receiver got the request's headers until the outcome was
+    /// known.
     pub fn elapsed(&self) -> Duration {
         self.elapsed
     }

@@ -72,8 +72,10 @@ impl<'a, H: RequestHeaders> Head<'a, H> {
     }
 }
 
-/// The part of a request that a [per-tenant](crate::Receiver::per_tenant) lookup sees. It is not
-/// verified yet.
+/// The path, query and headers of a request, as given to a
+/// [per-tenant](crate::Receiver::per_tenant) lookup.
+///
+/// The request has not been verified yet.
 #[derive(Clone)]
 pub struct RequestHead {
     target: String,
@@ -85,28 +87,29 @@ impl RequestHead {
         Ok(Self { target: head.line.target.to_owned(), headers: head.header_map()?.into_owned() })
     }
 
-    /// The whole path, also under a nested router. It is not percent-decoded.
+    /// Returns the whole path, even under a nested router. The path is not percent-decoded.
     pub fn path(&self) -> &str {
         without_query(&self.target)
     }
 
-    /// The path's segments that are not empty, percent-decoded.
+    /// Returns the path's non-empty segments, percent-decoded.
     pub fn path_segments(&self) -> impl DoubleEndedIterator<Item = Cow<'_, str>> {
         let segments = self.path().split('/').filter(|segment| !segment.is_empty());
         segments.map(|segment| percent_decode_str(segment).decode_utf8_lossy())
     }
 
-    /// The last of the [segments](Self::path_segments), if any: `acme` in `/hooks/acme/`.
+    /// Returns the last of the [path's segments](Self::path_segments), such as `acme` for
+    /// `/hooks/acme/`. Returns an empty string if the path has no segments.
     pub fn last_path_segment(&self) -> Cow<'_, str> {
         self.path_segments().next_back().unwrap_or_default()
     }
 
-    /// The query, without its `?`.
+    /// Returns the query string without its `?`, or `None` if the request has no query.
     pub fn query(&self) -> Option<&str> {
         self.target.split_once('?').map(|(_, query)| query)
     }
 
-    /// The headers.
+    /// Returns the request's headers.
     pub fn headers(&self) -> &HeaderMap {
         &self.headers
     }

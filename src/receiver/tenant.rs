@@ -22,7 +22,39 @@ const MAX_WAIT: Duration = Duration::from_millis(900);
 type Found = Result<Option<Tenant>, HandlerError>;
 type Lookup = Box<dyn Fn(RequestHead) -> BoxFuture<'static, Found> + Send + Sync>;
 
-/// What a [per-tenant](crate::Receiver::per_tenant) lookup finds.
+/// One customer of a multi-tenant app: an id, and a verifier that holds the customer's secret.
+///
+/// The lookup function of a [per-tenant receiver](crate::Receiver::per_tenant) returns a `Tenant`
+/// for each request.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::{Receiver, Tenant, Verifier, senders};
+/// # const SECRET: &str = "whsec_5f0c9b7d2e8a41c6b3d97e10a4f8c2d6";
+/// # async fn find_account(name: &str) -> std::io::Result<Option<(u64, String)>> {
+/// #     Ok((name == "acme").then(|| (7, SECRET.to_owned())))
+/// # }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let store = hookproof::dedup::MemoryStore::new();
+/// // Mount this receiver at `/hook/{account}`.
+/// let receiver = Receiver::per_tenant(|request| async move {
+///     let Some((id, secret)) = find_account(&request.last_path_segment()).await? else {
+///         return Ok(None);
+///     };
+///     Ok(Some(Tenant::new(id.to_string(), Verifier::new(senders::stripe(), secret)?)))
+/// })
+/// .build(store);
+/// # let stripe = hookproof::testing::TestSender::with_secret(senders::stripe(), SECRET);
+/// # let event = hookproof::testing::samples::for_scheme(&senders::stripe());
+/// # let service = receiver.service(|delivery: hookproof::Delivery| async move {
+/// #     Ok(assert_eq!(delivery.tenant(), Some("7")))
+/// # });
+/// # assert_eq!(stripe.send(&service, "/hook/acme", &event).await.status(), 200);
+/// # assert_eq!(stripe.send(&service, "/hook/other", &event).await.status(), 401);
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Tenant {
     id: String,
@@ -30,11 +62,14 @@ pub struct Tenant {
 }
 
 impl Tenant {
-    /// `id` scopes this tenant's events: it is part of their keys, and must not be empty. Handlers
-    /// read it from [`Delivery::tenant`](crate::Delivery::tenant).
+    /// Creates a tenant whose requests are checked by `verifier`.
     ///
-    /// Take it from your own record, such as the account's id, and not from the URL: `/Acme` and
-    /// `/acme` may find one account, and would then be two tenants.
+    /// `id` keeps this tenant's events apart from those of other tenants. The id is part of each
+    /// dedup key, and must not be empty. Handlers read the id from
+    /// [`Delivery::tenant`](crate::Delivery::tenant).
+    ///
+    /// Take the id from your own record, such as the account's id, and not from the URL. `/Acme`
+    /// and `/acme` may find the same account, and would then count as two tenants.
     pub fn new(id: impl Into<String>, verifier: Verifier) -> Self {
         Self { id: id.into(), verifier }
     }

@@ -1,7 +1,21 @@
 use std::error::Error;
 use std::fmt;
 
-/// A store or an inbox failed. The built-in ones keep passwords and bodies out of it.
+/// An error from a dedup store or an inbox.
+///
+/// The built-in stores and inboxes keep passwords and request bodies out of their errors.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{StoreError, StoreErrorKind};
+///
+/// # let driver_error = std::io::Error::from(std::io::ErrorKind::ConnectionRefused);
+/// // In a store of your own, wrap the error of your database's driver.
+/// let error = StoreError::new(driver_error);
+/// assert_eq!(error.kind(), StoreErrorKind::Unavailable);
+/// assert_eq!(error.to_string(), "connection refused");
+/// ```
 #[derive(Debug)]
 pub struct StoreError {
     kind: StoreErrorKind,
@@ -12,25 +26,28 @@ pub struct StoreError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum StoreErrorKind {
-    /// The store could not be reached, or refused: it is down, full or read-only.
+    /// The store could not be reached or refused the operation, because it is down, full or
+    /// read-only.
     Unavailable,
     /// The store did not answer in time. The operation may still take effect.
     TimedOut,
     /// The path, the URL or an option is wrong.
     InvalidConfig,
-    /// The stored data is damaged, or is not this crate's.
+    /// The stored data is damaged, or was not written by hookproof.
     Corrupt,
-    /// A newer release wrote the stored data.
+    /// A newer release of hookproof wrote the stored data.
     NewerSchema,
     /// The stored data needs a migration, and the options or the database role do not allow it.
     OlderSchema,
-    /// A worker no longer holds the event that it tried to finish: its lease was taken over, or the
-    /// event was erased.
+    /// A worker no longer holds the event that it tried to finish. Another worker has taken the
+    /// event over, or the event was erased.
     LeaseLost,
 }
 
 impl StoreError {
-    /// An [`Unavailable`](StoreErrorKind::Unavailable) error, for a store of your own. It is logged.
+    /// Creates an [`Unavailable`](StoreErrorKind::Unavailable) error, for a store of your own.
+    ///
+    /// The error's message is logged, so keep secrets out of it.
     pub fn new(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self::of(StoreErrorKind::Unavailable, error)
     }
@@ -59,7 +76,7 @@ impl StoreError {
         Self::of(self.kind, self.to_string())
     }
 
-    /// The cause, for code to match on.
+    /// Returns the kind of failure, for code to match on.
     pub fn kind(&self) -> StoreErrorKind {
         self.kind
     }

@@ -2,14 +2,27 @@ use std::fmt;
 
 use crate::base::Token;
 
-/// Identifies one attempt at an event. `Display` gives 32 hex digits to store.
+/// A token that identifies one attempt at an event, so that a store knows who holds a claim.
+///
+/// `Display` writes the token as 32 hex digits, which a store of your own can save.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::Owner;
+///
+/// let owner = Owner::unique();
+/// assert_ne!(owner, Owner::unique());
+/// assert_eq!(owner.to_string().len(), 32);
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Owner(Token);
 
 impl Owner {
-    /// Makes a token that no other attempt has, in this process or another.
+    /// Creates a token that no other attempt has, in this process or any other.
     ///
-    /// `wasm32-unknown-unknown` has no randomness, so there it is unique only within one instance.
+    /// `wasm32-unknown-unknown` has no source of randomness, so on that target the token is unique
+    /// only within one instance.
     pub fn unique() -> Self {
         Self(Token::unique())
     }

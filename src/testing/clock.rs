@@ -5,33 +5,54 @@ use crate::base::{Clock, lock};
 use crate::dedup::MemoryStore;
 use crate::receiver::ReceiverBuilder;
 
-/// A clock that stands still until it is moved. Clones share its time.
+/// A clock for tests, which stands still until you move it.
 ///
-/// Give it to a [receiver](crate::ReceiverBuilder::clock) and a
-/// [memory store](crate::dedup::MemoryStore::with_clock).
+/// Give the clock to a [receiver](crate::ReceiverBuilder::clock), a [memory
+/// store](crate::dedup::MemoryStore::with_clock) or a [test sender](super::TestSender::with_clock).
+/// Clones share the same time.
+///
+/// # Examples
+///
+/// ```
+/// use std::time::Duration;
+/// use hookproof::testing::{TestClock, TestSender, samples};
+/// use hookproof::{Receiver, senders};
+///
+/// # #[tokio::main] async fn main() {
+/// let (stripe, clock) = (TestSender::new(senders::stripe()), TestClock::new());
+/// let receiver = Receiver::builder(stripe.verifier()).clock(&clock).verify_only();
+/// let service = receiver.service(|_| async { Ok(()) });
+/// let event = samples::for_scheme(&senders::stripe());
+/// assert_eq!(stripe.send(&service, "/", &event).await.status(), 200);
+///
+/// clock.advance(Duration::from_secs(3600)); // The sender's timestamps are now an hour old.
+/// assert_eq!(stripe.send(&service, "/", &event).await.status(), 401);
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct TestClock(Arc<Mutex<SystemTime>>);
 
 impl TestClock {
-    /// A clock that shows the real time of this moment.
+    /// Creates a clock that is stopped at the current real time.
     pub fn new() -> Self {
         Self(Arc::new(Mutex::new(SystemTime::now())))
     }
 
-    /// The time that it shows.
+    /// Returns the time that the clock shows.
     pub fn now(&self) -> SystemTime {
         *lock(&self.0)
     }
 
-    /// Moves it forward.
+    /// Moves the clock forward.
     ///
     /// # Panics
-    /// The time would overflow `SystemTime`.
+    ///
+    /// Panics if the new time would overflow `SystemTime`.
     pub fn advance(&self, by: Duration) {
         *lock(&self.0) += by;
     }
 
-    /// Moves it to `time`, forward or back.
+    /// Moves the clock to `time`, which may be earlier or later than the time that it shows.
     pub fn set(&self, time: SystemTime) {
         *lock(&self.0) = time;
     }
@@ -48,7 +69,10 @@ impl Default for TestClock {
 }
 
 impl MemoryStore {
-    /// Uses a test's clock for leases and retention. Set it before the first use. Feature `testing`.
+    /// Makes the store measure leases and retention times on a test clock. Call this before the
+    /// store is first used.
+    ///
+    /// Requires the feature `testing`.
     #[must_use]
     pub fn with_clock(self, clock: &TestClock) -> Self {
         self.replace_clock(clock.shared())
@@ -56,7 +80,9 @@ impl MemoryStore {
 }
 
 impl ReceiverBuilder {
-    /// Checks timestamps against a test's clock. Feature `testing`.
+    /// Makes the receiver check timestamps against a test clock.
+    ///
+    /// Requires the feature `testing`.
     pub fn clock(self, clock: &TestClock) -> Self {
         self.replace_clock(clock.shared())
     }

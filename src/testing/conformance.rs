@@ -15,13 +15,16 @@ const PAST_SHORT: Duration = Duration::from_millis(1500);
 /// About 50 days, which some senders need. Cut to 32 bits of milliseconds, it is `SHORT`.
 const WRAPS_TO_SHORT: Duration = Duration::from_millis(1 << 32).saturating_add(SHORT);
 
-/// Checks that `store` keeps every rule of [`DedupStore`]. Call it from a `#[tokio::test]`.
+/// Checks that `store` follows every rule of [`DedupStore`]. Call this from a `#[tokio::test]`.
 ///
-/// It takes about two seconds of real time, and uses keys that no other run has, so the store need
-/// not be empty. A multi-threaded runtime makes its races harder.
+/// The check takes about two seconds of real time. It uses keys that no other run uses, so the
+/// store need not be empty. A multi-threaded runtime tests racing claims more thoroughly. [The
+/// testing guide](crate::manual::testing#testing-your-own-store) has an example.
 ///
 /// # Panics
-/// With the rule that was broken, or the error that the store returned.
+///
+/// Panics if the store breaks a rule or returns an error. The panic's message gives the rule or the
+/// error.
 pub async fn check_store(store: impl DedupStore) {
     let suite = Suite { store: Arc::new(store), run: Owner::unique() };
     suite.claims_exclude_and_release().await;

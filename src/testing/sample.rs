@@ -11,8 +11,25 @@ use crate::storage::Owner;
 use crate::wire::json::{FIRST_ITEM, Pointer};
 use crate::wire::timestamp;
 
-/// An event for a [`TestSender`](super::TestSender) to sign. Each new one is a distinct event; the
-/// same one sent again is a duplicate.
+/// A test event for a [`TestSender`](super::TestSender) to sign.
+///
+/// Each new sample is a distinct event. To test a duplicate, send the same sample again.
+/// [`samples`](super::samples) has ready-made events.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::senders;
+/// use hookproof::testing::{Sample, TestSender};
+/// use serde_json::json;
+///
+/// let body = json!({ "data": { "object": { "amount_paid": 1200 } } });
+/// let sample = Sample::json(body).id("evt_1").event_type("invoice.paid");
+///
+/// let delivery = TestSender::new(senders::stripe()).delivery(&sample);
+/// assert_eq!(delivery.event_id().as_deref(), Some("evt_1"));
+/// assert_eq!(delivery.event_type().as_deref(), Some("invoice.paid"));
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Sample {
@@ -31,13 +48,18 @@ enum Content {
 }
 
 impl Sample {
-    /// An event with this JSON body. An object is given a fresh id where the sender puts one, unless
-    /// it has one, and the time of signing where the sender puts that in the body.
+    /// Creates an event with this JSON body.
+    ///
+    /// If the body is an object, it gets a fresh id in the place where the sender puts one, unless
+    /// it already has an id. If the sender puts the time of signing in the body, the object also
+    /// gets that time.
     pub fn json(body: Value) -> Self {
         Self::new(Content::Json(body))
     }
 
-    /// An event with exactly these bytes as its body. An id or a type can then go only in a header.
+    /// Creates an event with exactly these bytes as its body.
+    ///
+    /// The body is not edited, so an id or a type is added only if the sender puts it in a header.
     pub fn bytes(body: impl Into<Bytes>) -> Self {
         Self::new(Content::Bytes(body.into()))
     }
@@ -46,29 +68,31 @@ impl Sample {
         Self { body, fresh_id: fresh_id(), id: None, event_type: None, headers: Vec::new() }
     }
 
-    /// Sets the id, wherever the sender puts it.
+    /// Sets the event's id, in the header or JSON field where the sender puts it.
     pub fn id(mut self, id: impl Into<String>) -> Self {
         self.id = Some(id.into());
         self
     }
 
-    /// Sets the type, wherever the sender puts it.
+    /// Sets the event's type, in the header or JSON field where the sender puts it.
     pub fn event_type(mut self, event_type: impl Into<String>) -> Self {
         self.event_type = Some(event_type.into());
         self
     }
 
-    /// Adds a header.
+    /// Adds a header to the event's request.
     pub fn header(mut self, name: impl Into<String>, value: impl Into<String>) -> Self {
         self.headers.push((name.into(), value.into()));
         self
     }
 
-    /// This event as `scheme`'s sender would post it to `url` at `now`, for a
+    /// Returns the request that `scheme`'s sender would post to `url` at the time `now`, for a
     /// [`Signer`](crate::Signer) to sign.
     ///
     /// # Errors
-    /// The URL, a header, or an id or type that goes in a header is not valid there.
+    ///
+    /// Returns an error if the URL or a header is invalid, or if the id or the type goes in a
+    /// header and is not a valid header value.
     pub fn unsigned_request(
         &self,
         scheme: &Scheme,

@@ -1,7 +1,25 @@
-//! Sample events, each with a fresh id.
+//! Ready-made sample events, for tests that need a typical delivery and do not want to write its
+//! body.
 //!
-//! dosya's follow its published types. Elido publishes only its envelope and the fields of
-//! `link.created`, so the other Elido payloads are invented: do not write types from them.
+//! Each call returns an event with a fresh id. [`for_scheme`] works for any sender, and the other
+//! functions return particular events of dosya and Elido.
+//!
+//! The dosya samples follow dosya's published types. Elido publishes only its envelope and the
+//! fields of `link.created`, so the other Elido payloads are invented. Do not model your own types
+//! on the invented payloads.
+//!
+//! # Examples
+//!
+//! ```
+//! use hookproof::senders;
+//! use hookproof::testing::{TestSender, samples};
+//!
+//! let delivery = TestSender::new(senders::dosya()).delivery(&samples::dosya_file_uploaded());
+//! let event: serde_json::Value = delivery.json()?;
+//! assert_eq!(delivery.event_type().as_deref(), Some("file.uploaded"));
+//! assert_eq!(event["data"]["name"], "report.pdf");
+//! # Ok::<(), hookproof::JsonError>(())
+//! ```
 
 use serde_json::{Value, json};
 
@@ -9,8 +27,11 @@ use super::Sample;
 use super::sample::fresh_id;
 use crate::scheme::Scheme;
 
-/// A typical event for dosya and Elido. For any other sender, a small invented one in the envelope
-/// that its signature needs. Its type is `sample.event`, but `Notification` for SNS.
+/// Returns a sample event that suits `scheme`'s sender.
+///
+/// For dosya and Elido, this is a typical event. For any other sender, it is a small invented event
+/// in the envelope that the sender's signature needs. The invented event's type is `sample.event`,
+/// or `Notification` for Amazon SNS.
 pub fn for_scheme(scheme: &Scheme) -> Sample {
     match scheme.description().family.as_str() {
         "dosya" => dosya_file_uploaded(),
@@ -50,7 +71,7 @@ fn dosya(event_type: &str, data: Value) -> Sample {
         .header("X-Dosya-Delivery-Id", fresh_id().replace("evt_", "whd_"))
 }
 
-/// dosya's `file.uploaded`.
+/// Returns a dosya `file.uploaded` event.
 pub fn dosya_file_uploaded() -> Sample {
     let data = json!({
         "file_id": "file_sample", "name": "report.pdf", "size": 48_213,
@@ -59,7 +80,7 @@ pub fn dosya_file_uploaded() -> Sample {
     dosya("file.uploaded", data)
 }
 
-/// The `file.uploaded` that dosya's dashboard sends as a test.
+/// Returns the `file.uploaded` event that dosya's dashboard sends as a test.
 pub fn dosya_test_event() -> Sample {
     let data = json!({
         "file_id": "test_file", "name": "test.txt", "size": 12,
@@ -68,7 +89,7 @@ pub fn dosya_test_event() -> Sample {
     dosya("file.uploaded", data)
 }
 
-/// dosya's `file.deleted`, for a file put in the trash.
+/// Returns a dosya `file.deleted` event for a file that was put in the trash.
 pub fn dosya_file_deleted() -> Sample {
     dosya(
         "file.deleted",
@@ -83,34 +104,35 @@ fn dosya_share(access_type: &str, mut data: Value) -> Sample {
     dosya("share.accessed", data)
 }
 
-/// dosya's `share.accessed`, for a view.
+/// Returns a dosya `share.accessed` event for a view.
 pub fn dosya_share_viewed() -> Sample {
     dosya_share("view", json!({ "file_id": "file_sample", "folder_id": null }))
 }
 
-/// dosya's `share.accessed`, for the download of a file.
+/// Returns a dosya `share.accessed` event for the download of a file.
 pub fn dosya_share_downloaded() -> Sample {
     dosya_share("download", json!({ "file_id": "file_sample" }))
 }
 
-/// dosya's `share.accessed`, for the download of a folder.
+/// Returns a dosya `share.accessed` event for the download of a folder.
 pub fn dosya_share_downloaded_all() -> Sample {
     dosya_share("download_all", json!({ "folder_id": "folder_sample" }))
 }
 
-/// An Elido event of any type, with your own `data`.
+/// Returns an Elido event of any type, with your own `data`.
 pub fn elido_event(event_type: &str, data: Value) -> Sample {
     Sample::json(json!({ "created_at": "2026-01-01T00:00:00Z", "workspace_id": 1, "data": data }))
         .event_type(event_type)
 }
 
-/// Elido's `link.created`.
+/// Returns an Elido `link.created` event.
 pub fn elido_link_created() -> Sample {
     let data = json!({ "link_id": 1, "slug": "sample", "destination": "https://example.com/" });
     elido_event("link.created", data)
 }
 
-/// An Elido `click.created` batch, whose `data` is `clicks` invented items with an `id` and a `slug`.
+/// Returns an Elido `click.created` batch with `clicks` invented items in its `data`. Each item has
+/// an `id` and a `slug`.
 pub fn elido_click_batch(clicks: usize) -> Sample {
     let click = |_| json!({ "id": fresh_id(), "slug": "sample" });
     elido_event("click.created", (0..clicks).map(click).collect())

@@ -20,9 +20,27 @@ use crate::verify::{Signer, Verifier, VerifierBuilder};
 const SECRET: &str = "7e577e577e577e577e577e577e577e57";
 const BASE_URL: &str = "https://example.com";
 
-/// Plays a sender against your own router, with no socket.
+/// A stand-in for a webhook sender, which signs requests and passes them to your router without
+/// opening a socket.
 ///
-/// Its methods panic on a mistake in the test, such as a path that is not valid.
+/// The methods panic on a mistake in the test, such as an invalid path.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::testing::{TestSender, samples};
+/// use hookproof::{Receiver, dedup::MemoryStore, senders};
+///
+/// # #[tokio::main] async fn main() {
+/// let stripe = TestSender::new(senders::stripe());
+/// let receiver = Receiver::new(stripe.verifier(), MemoryStore::new());
+/// let service = receiver.service(|_| async { Ok(()) });
+///
+/// let event = samples::for_scheme(&senders::stripe());
+/// assert_eq!(stripe.send(&service, "/hook", &event).await.status(), 200);
+/// assert_eq!(stripe.forger().send(&service, "/hook", &event).await.status(), 401);
+/// # }
+/// ```
 #[derive(Clone, Debug)]
 pub struct TestSender {
     signer: Signer,
@@ -31,10 +49,17 @@ pub struct TestSender {
 }
 
 impl TestSender {
-    /// A sender with a made-up secret or a generated key. Build your receiver on its
-    /// [`verifier`](Self::verifier), which has the public key and so fetches nothing.
+    /// Creates a sender with a made-up secret or a generated private key.
     ///
-    /// A [setting](Scheme::with_setting) that the scheme needs and lacks is given its example.
+    /// Build your receiver with this sender's [`verifier`](Self::verifier), which already has the
+    /// secret or the public key, and therefore fetches nothing. If the scheme lacks a required
+    /// [setting](Scheme::with_setting), the setting's example value is used.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the scheme is verified by a custom check of your own.
+    ///
+    /// # Examples
     ///
     /// ```
     /// use hookproof::senders;
@@ -44,9 +69,6 @@ impl TestSender {
     /// let event = samples::for_scheme(&senders::paypal()).event_type("PAYMENT.SALE.COMPLETED");
     /// assert_eq!(paypal.delivery(&event).event_type().as_deref(), Some("PAYMENT.SALE.COMPLETED"));
     /// ```
-    ///
-    /// # Panics
-    /// The scheme is verified by your own check.
     pub fn new(scheme: Scheme) -> Self {
         let scheme = with_example_settings(scheme);
         if scheme.algorithm().is_public_key() {
@@ -60,11 +82,14 @@ impl TestSender {
         )
     }
 
-    /// A sender with the secret that your app is given. A signed URL starts with
-    /// `https://example.com`.
+    /// Creates a sender that signs with `secret`, such as the secret that your app is configured
+    /// with.
+    ///
+    /// If the scheme signs the request's URL, that URL starts with `https://example.com`.
     ///
     /// # Panics
-    /// The scheme has no shared secret, or the secret is unusable.
+    ///
+    /// Panics if the scheme does not use a shared secret, or if the secret is unusable.
     pub fn with_secret(scheme: Scheme, secret: impl Into<Secret>) -> Self {
         let (scheme, secret) = (with_example_settings(scheme), secret.into());
         Self::of(
@@ -73,10 +98,11 @@ impl TestSender {
         )
     }
 
-    /// A sender with a private key of your own.
+    /// Creates a sender that signs with a private key of your own.
     ///
     /// # Panics
-    /// The key is not of the scheme's algorithm.
+    ///
+    /// Panics if the key is not for the scheme's algorithm.
     pub fn with_private_key(scheme: Scheme, key: PrivateKey) -> Self {
         let scheme = with_example_settings(scheme);
         let signer = or_panic(Signer::with_private_key(scheme.clone(), key));
@@ -92,43 +118,62 @@ impl TestSender {
         }
     }
 
-    /// The JSON for [`named_keys`](VerifierBuilder::named_keys), for an app that builds its own verifier.
+    /// Returns this sender's public key as JSON for [`named_keys`](VerifierBuilder::named_keys).
+    /// Use this to test an app that builds its own verifier.
     pub fn public_keys_json(&self) -> String {
         self.signer.public_keys_json()
     }
 
-    /// Signs at a test clock's time instead of the real one.
+    /// Makes the sender sign with a test clock's time instead of the real time.
     #[must_use]
     pub fn with_clock(self, clock: &TestClock) -> Self {
         Self { clock: clock.shared(), ..self }
     }
 
-    /// The same sender with wrong signatures, whose requests must be refused.
+    /// Returns a copy of this sender that makes wrong signatures. Your app must refuse the copy's
+    /// requests.
     #[must_use]
     pub fn forger(&self) -> Self {
         Self { signer: self.signer.forger(), ..self.clone() }
     }
 
-    /// A verifier that accepts this sender's requests.
+    /// Returns a verifier that accepts this sender's requests.
     pub fn verifier(&self) -> Verifier {
         self.verifier.clone()
     }
 
-    /// `sample` as a signed POST to `path`.
+    /// Returns `sample` as a signed POST request to `path`.
+    ///
+    /// # Panics
+    ///
+    /// Panics if `path` or one of the sample's headers is invalid, or if the sample cannot be
+    /// signed.
     pub fn request(&self, path: &str, sample: &Sample) -> Request<Bytes> {
         let (url, now) = (format!("{BASE_URL}{path}"), self.now());
         let request = or_panic(sample.unsigned_request(self.verifier.scheme(), &url, now));
         or_panic(self.signer.sign_request_rewriting_body(request, now))
     }
 
-    /// `sample` as a verified delivery with no scope, to pass straight to a handler or an inbox.
+    /// Returns `sample` as a verified delivery with no scope, to pass straight to a handler or an
+    /// inbox.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the sample cannot be signed or does not pass verification, as with a
+    /// [`forger`](Self::forger).
     pub fn delivery(&self, sample: &Sample) -> Delivery {
         let request = self.request("/", sample);
         let verified = self.verifier.verify_request(&request, self.now());
         verified.unwrap_or_else(|error| panic!("{error}")).to_delivery("")
     }
 
-    /// Sends `sample` to `path` on an axum router or any tower service, and reads the whole answer.
+    /// Sends `sample` to `path` on an axum router or any tower service, and returns the response
+    /// with its whole body.
+    ///
+    /// # Panics
+    ///
+    /// Panics in the same cases as [`request`](Self::request), or if the service or the response's
+    /// body returns an error.
     pub async fn send<S, B>(&self, service: &S, path: &str, sample: &Sample) -> Response<Bytes>
     where
         S: Service<Request<Body>, Response = Response<B>, Error: Debug> + Clone,
@@ -147,7 +192,13 @@ impl TestSender {
         Response::from_parts(head, bytes.into())
     }
 
-    /// `sample` as a signed request for `actix_web::test::call_service`. Feature `actix`.
+    /// Returns `sample` as a signed request for `actix_web::test::call_service`.
+    ///
+    /// Requires the feature `actix`.
+    ///
+    /// # Panics
+    ///
+    /// Panics in the same cases as [`request`](Self::request).
     #[cfg(feature = "actix")]
     pub fn actix_request(&self, path: &str, sample: &Sample) -> actix_web::test::TestRequest {
         let (head, body) = self.request(path, sample).into_parts();

@@ -1,7 +1,39 @@
-//! The receiver as actix-web middleware. Feature `actix`.
+//! Middleware for actix-web: a [`Receiver`] in front of a resource or a scope.
 //!
-//! Build the receiver **outside** the `HttpServer::new` closure and clone it in. One built inside
-//! has a store and limits for each worker.
+//! Use [`Receiver::middleware`] to receive webhooks in an actix-web app. Handlers behind the
+//! middleware can take the extractors [`Delivery`](crate::Delivery) and
+//! [`Webhook`](crate::Webhook).
+//!
+//! Build the receiver **outside** the `HttpServer::new` closure, and move a clone into the closure.
+//! If you build the receiver inside, each actix-web worker has its own store and limits.
+//!
+//! Requires the feature `actix`.
+//!
+//! # Examples
+//!
+//! ```
+//! use actix_web::{App, web};
+//! use hookproof::{Delivery, HandlerError};
+//!
+//! async fn on_event(delivery: Delivery) -> Result<(), HandlerError> {
+//!     println!("received {:?}", delivery.event_id());
+//!     Ok(())
+//! }
+//!
+//! # #[actix_web::main] async fn main() {
+//! # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+//! # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+//! # let store = hookproof::dedup::MemoryStore::new();
+//! # let receiver = hookproof::Receiver::new(stripe.verifier(), store);
+//! // Pass this closure to `HttpServer::new`.
+//! let make_app = move || {
+//!     App::new().service(web::resource("/hook").wrap(receiver.middleware()).post(on_event))
+//! };
+//! # let app = actix_web::test::init_service(make_app()).await;
+//! # let request = stripe.actix_request("/hook", &event).to_request();
+//! # assert_eq!(actix_web::test::call_service(&app, request).await.status(), 200);
+//! # }
+//! ```
 
 mod convert;
 mod extract;
@@ -31,13 +63,16 @@ const LOG_TARGET: &str = "hookproof::actix";
 type ServiceResult<B> = Result<ServiceResponse<EitherBody<B>>, Error>;
 
 impl Receiver {
-    /// This receiver as middleware for an actix-web resource or scope. Feature `actix`.
+    /// Returns this receiver as middleware for an actix-web resource or scope.
+    ///
+    /// Requires the feature `actix`.
     pub fn middleware(&self) -> ReceiverMiddleware {
         ReceiverMiddleware(self.clone())
     }
 }
 
-/// Made by [`Receiver::middleware`].
+/// Middleware that puts a [`Receiver`] in front of an actix-web service. [`Receiver::middleware`]
+/// creates it.
 #[derive(Clone, Debug)]
 pub struct ReceiverMiddleware(Receiver);
 
@@ -57,7 +92,7 @@ where
     }
 }
 
-/// A service behind a [`ReceiverMiddleware`].
+/// An actix-web service that a [`ReceiverMiddleware`] has wrapped.
 #[derive(Debug)]
 pub struct ReceiverService<S> {
     receiver: Receiver,

@@ -20,12 +20,34 @@ const MAX_SHARDS: usize = 4096;
 /// Without one, `Instant::now` panics.
 const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
 
-/// A store in this process's memory. It forgets everything on a restart. Clones share it.
+/// A dedup store in this process's memory, which forgets everything on a restart.
 ///
-/// Endpoints that share a sender and this store need different [scopes](crate::dedup#scopes).
+/// Clones share the same data. Endpoints that share a sender and this store need different
+/// [scopes](crate::dedup#scopes).
 ///
-/// On [WebAssembly](crate::manual::webassembly) with no clock, a finished id stays until the store is
-/// full, and a lease lapses once it has refused one other claim.
+/// On [WebAssembly](crate::manual::webassembly) with no clock, a finished id stays until the store
+/// is full, and a lease expires once it has caused one other claim to be refused.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::Receiver;
+/// use hookproof::dedup::MemoryStore;
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let verifier = stripe.verifier();
+/// // Make room for 10,000 events a day, each of which is remembered for 31 days.
+/// let store = MemoryStore::with_capacity(310_000);
+/// let receiver = Receiver::new(verifier, store.clone());
+/// # let service = receiver.service(|_| async { Ok(()) });
+/// # assert_eq!(stripe.send(&service, "/", &event).await.status(), 200);
+///
+/// // If this count rises, the store is too small.
+/// assert_eq!(store.forgotten(), 0);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct MemoryStore {
     shared: Arc<Shared>,
@@ -41,15 +63,17 @@ struct Shared {
 }
 
 impl MemoryStore {
-    /// A store for a million finished ids.
+    /// Creates a store with room for a million finished ids.
     pub fn new() -> Self {
         Self::with_capacity(DEFAULT_CAPACITY)
     }
 
-    /// A store for `ids` finished ids: the events that arrive in one retention time.
+    /// Creates a store with room for `ids` finished ids. Pass the number of events that arrive in
+    /// one retention time.
     ///
-    /// Memory is taken as ids come, about 40 bytes each. Up to a tenth more may be held. When it is
-    /// full it forgets the oldest and [counts](Self::forgotten) them, but never drops a live claim.
+    /// Memory is allocated as ids arrive, about 40 bytes for each. The store may hold up to a tenth
+    /// more ids than you asked for. A full store forgets its oldest ids and
+    /// [counts](Self::forgotten) them, but never drops the claim of a running event.
     pub fn with_capacity(ids: usize) -> Self {
         let count = (ids / IDS_PER_SHARD).clamp(1, MAX_SHARDS);
         let share = ids.div_ceil(count).max(1);
@@ -69,8 +93,11 @@ impl MemoryStore {
         Self { clock, ..self }
     }
 
-    /// How many ids were forgotten before their time, for lack of room. With any framework or store
-    /// feature, a `tracing` warning also says so.
+    /// Returns how many ids were forgotten before their retention time ended, because the store was
+    /// full.
+    ///
+    /// With any framework feature or store feature, the store also logs a `tracing` warning about
+    /// forgotten ids.
     pub fn forgotten(&self) -> u64 {
         self.shared.forgotten.load(Ordering::Relaxed)
     }

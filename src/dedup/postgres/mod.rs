@@ -26,7 +26,32 @@ const SWEEP: &str = "DELETE FROM {table} WHERE key = ANY (ARRAY (
     SELECT key FROM {table} WHERE expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
 ))";
 
-/// A durable store in PostgreSQL, which replicas share. Clones share the pool. Feature `postgres`.
+/// A durable dedup store in PostgreSQL, which all replicas of your app can share.
+///
+/// Clones share the connection pool.
+///
+/// Requires the feature `postgres` or `postgres-no-provider`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{Key, KeyStatus, PostgresStore};
+/// use hookproof::{Receiver, senders};
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let database_url = std::env::var("HOOKPROOF_TEST_POSTGRES")?;
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let verifier = stripe.verifier();
+/// let store = PostgresStore::connect(&database_url).await?;
+/// let receiver = Receiver::builder(verifier).scope("billing").build(store.clone());
+/// # stripe.send(&receiver.service(|_| async { Ok(()) }), "/", &event.id("evt_1")).await;
+///
+/// // After the receiver has handled the event `evt_1`:
+/// let key = Key::for_event(&senders::stripe(), "billing", "evt_1");
+/// assert!(matches!(store.lookup(&key).await?, Some(KeyStatus::Done(_))));
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct PostgresStore(Arc<Shared>);
 
@@ -39,14 +64,17 @@ struct Shared {
 }
 
 impl PostgresStore {
-    /// Connects, given a URL or [`PostgresOptions`], and creates or migrates the table.
-    /// Later it reconnects by itself.
+    /// Connects to PostgreSQL, given a URL or [`PostgresOptions`], and creates or migrates the
+    /// store's table.
     ///
-    /// Endpoints that share a sender and this table need different [scopes](crate::dedup#scopes).
+    /// If a connection is lost later, the store reconnects by itself. Endpoints that share a sender
+    /// and this table need different [scopes](crate::dedup#scopes).
     ///
     /// # Errors
-    /// The URL is invalid; the server cannot be reached or trusted; or the table is someone else's
-    /// or from a newer release, and is then left untouched.
+    ///
+    /// Returns an error if the URL is invalid, or if the server cannot be reached or trusted. Also
+    /// returns an error, and leaves the table untouched, if the table is not hookproof's or comes
+    /// from a newer release.
     pub async fn connect(options: impl Into<PostgresOptions>) -> Result<Self, StoreError> {
         let component = Component {
             schema: &schema::POSTGRES,
@@ -62,53 +90,78 @@ impl PostgresStore {
         Ok(Self(Arc::new(Shared { database, claim, renew, complete, release })))
     }
 
-    /// The SQL that creates the table `table`, for your own migration tool.
+    /// Returns the SQL that creates a store's table with the name `table`, for your own migration
+    /// tool.
     ///
     /// # Errors
-    /// The name is not one that [`PostgresOptions::table`] takes.
+    ///
+    /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows.
     pub fn schema_sql(table: &str) -> Result<String, StoreError> {
         Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
     }
 
-    /// The SQL that [migrates](crate::manual::upgrading#migrations) the table `table` from schema version
-    /// `from_version` to this release's. It is empty if the table needs no change.
+    /// Returns the SQL that [migrates](crate::manual::upgrading#migrations) the table `table` from
+    /// schema version `from_version` to this release's version.
+    ///
+    /// The SQL is empty if the table needs no change.
     ///
     /// # Errors
-    /// The name is not one that [`PostgresOptions::table`] takes, or the version is 0.
+    ///
+    /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows, or if
+    /// `from_version` is 0.
     pub fn migration_sql(table: &str, from_version: u32) -> Result<String, StoreError> {
         schema::POSTGRES.migration_sql(&Table::new(table)?, from_version)
     }
 
-    /// What is known of `key`, without changing it. [`Key::for_event`] makes a key from an id.
+    /// Returns whether `key` is running or finished, or `None` if the store does not know the key.
+    ///
+    /// The lookup changes nothing. [`Key::for_event`] makes a key from an event's id.
     ///
     /// # Errors
-    /// The server cannot be reached.
+    ///
+    /// Returns an error if the server cannot be reached.
     pub async fn lookup(&self, key: &Key) -> Result<Option<KeyStatus>, StoreError> {
         let lookup = self.0.database.statement(LOOKUP, Lane::Normal, Form::Batched);
         let row = self.0.database.call(lookup, vec![key.as_str().into()]).await?.pop();
         Ok(row.map(|mut row| KeyStatus::new(row.boolean(), row.integer())))
     }
 
-    /// Marks `delivery` as finished inside the app's `transaction`, and says whether this is its first
-    /// time. Feature `sqlx-0_9`.
+    /// Marks `delivery`'s event as finished inside your `transaction`, and returns whether the
+    /// event is new.
     ///
-    /// If it is, do the work in that transaction and commit, and the work happens exactly once. A racing
-    /// copy waits here for the first one's commit or rollback. A delivery with no key is always new.
+    /// If the event is new, do the work in the same transaction and commit. The work then happens
+    /// exactly once. A duplicate that arrives meanwhile waits in this method until the first
+    /// transaction commits or rolls back. A delivery with no dedup key always counts as new.
+    ///
+    /// Requires the feature `sqlx-0_9`.
     ///
     /// # Errors
-    /// The statement failed, as it does if the transaction is on another database than this store.
+    ///
+    /// Returns an error if the statement fails, as it does if the transaction is on a different
+    /// database from this store.
+    ///
+    /// # Examples
     ///
     /// ```
-    /// use hookproof::dedup::PostgresStore;
-    /// use hookproof::{Delivery, HandlerError};
-    ///
-    /// async fn handle(pool: sqlx::PgPool, store: PostgresStore, delivery: Delivery) -> Result<(), HandlerError> {
-    ///     let mut transaction = pool.begin().await?;
-    ///     if store.first_time_in(&mut transaction, &delivery).await? {
-    ///         sqlx::query("UPDATE totals SET events = events + 1").execute(&mut *transaction).await?;
-    ///     }
-    ///     Ok(transaction.commit().await?)
+    /// # use hookproof::dedup::{PostgresOptions, PostgresStore};
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let database_url = std::env::var("HOOKPROOF_TEST_POSTGRES")?;
+    /// # let pool = sqlx::PgPool::connect(&database_url).await?;
+    /// # let options = PostgresOptions::sqlx(pool.clone()).table("first_time_example");
+    /// # let store = PostgresStore::connect(options).await?;
+    /// # let create = "CREATE TABLE IF NOT EXISTS totals AS SELECT 0 AS events";
+    /// # sqlx::query(create).execute(&pool).await?;
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let delivery = stripe.delivery(&event);
+    /// // In the handler, behind a verify-only receiver:
+    /// let mut transaction = pool.begin().await?;
+    /// if store.first_time_in(&mut transaction, &delivery).await? {
+    ///     sqlx::query("UPDATE totals SET events = events + 1").execute(&mut *transaction).await?;
     /// }
+    /// transaction.commit().await?;
+    /// # assert!(!store.first_time_in(&mut pool.begin().await?, &delivery).await?);
+    /// # Ok(()) }
     /// ```
     #[cfg(feature = "sqlx-0_9")]
     pub async fn first_time_in(

@@ -27,9 +27,33 @@ static LOOKUP: LazyLock<Script> = LazyLock::new(|| {
     )
 });
 
-/// A store in Redis or Valkey, which replicas share. Clones share the connection. Feature `redis`.
+/// A dedup store in Redis or Valkey, which all replicas of your app can share.
 ///
-/// It is only as durable as the server: see [the settings that it needs](crate::manual::stores#redis).
+/// The store is only as durable as the server, so check [the server settings that it
+/// needs](crate::manual::stores#redis). Clones share the connection.
+///
+/// Requires the feature `redis` or `redis-no-provider`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{Key, KeyStatus, RedisStore};
+/// use hookproof::{Receiver, senders};
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let redis_url = std::env::var("HOOKPROOF_TEST_REDIS")?;
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let verifier = stripe.verifier();
+/// let store = RedisStore::connect(&redis_url).await?;
+/// let receiver = Receiver::builder(verifier).scope("billing").build(store.clone());
+/// # stripe.send(&receiver.service(|_| async { Ok(()) }), "/", &event.id("evt_1")).await;
+///
+/// // After the receiver has handled the event `evt_1`:
+/// let key = Key::for_event(&senders::stripe(), "billing", "evt_1");
+/// assert!(matches!(store.lookup(&key).await?, Some(KeyStatus::Done(_))));
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct RedisStore(Arc<Shared>);
 
@@ -39,12 +63,15 @@ struct Shared {
 }
 
 impl RedisStore {
-    /// Connects, given a URL or [`RedisOptions`]. Later it reconnects by itself.
+    /// Connects to Redis, given a URL or [`RedisOptions`].
     ///
-    /// Endpoints that share a sender and this server need different [scopes](crate::dedup#scopes).
+    /// If the connection is lost later, the store reconnects by itself. Endpoints that share a
+    /// sender and this server need different [scopes](crate::dedup#scopes).
     ///
     /// # Errors
-    /// The URL is invalid, or the server cannot be reached or trusted, or refuses the password.
+    ///
+    /// Returns an error if the URL is invalid, if the server cannot be reached or trusted, or if
+    /// the server refuses the password.
     pub async fn connect(options: impl Into<RedisOptions>) -> Result<Self, StoreError> {
         let options = options.into();
         let connection = Connection::new(&options)?;
@@ -53,10 +80,13 @@ impl RedisStore {
         Ok(store)
     }
 
-    /// What is known of `key`, without changing it. [`Key::for_event`] makes a key from an id.
+    /// Returns whether `key` is running or finished, or `None` if the store does not know the key.
+    ///
+    /// The lookup changes nothing. [`Key::for_event`] makes a key from an event's id.
     ///
     /// # Errors
-    /// The server cannot be reached.
+    ///
+    /// Returns an error if the server cannot be reached.
     pub async fn lookup(&self, key: &Key) -> Result<Option<KeyStatus>, StoreError> {
         LOOKUP.run(&self.0.connection, &self.name(key), None::<&str>).await.map(status)
     }

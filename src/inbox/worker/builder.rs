@@ -18,7 +18,33 @@ use crate::storage::{CENTURY, StoreError};
 const MAX_CONCURRENCY: usize = 1 << 30;
 const MAX_SWEEP_TIME: Duration = Duration::from_secs(5);
 
-/// Describes a [`Worker`]. Made by [`Inbox::worker`](crate::inbox::Inbox::worker).
+/// A builder that sets a [`Worker`]'s concurrency, retries, timeouts and hooks.
+///
+/// Start with [`Inbox::worker`](crate::inbox::Inbox::worker), and finish with
+/// [`spawn`](Self::spawn) or [`run_until_idle`](Self::run_until_idle).
+///
+/// # Examples
+///
+/// ```
+/// use std::time::Duration;
+/// # async fn on_event(_: hookproof::Delivery) -> Result<(), hookproof::HandlerError> { Ok(()) }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+/// # inbox.accept(stripe.delivery(&event)).await?;
+/// inbox
+///     .worker(on_event)
+///     .concurrency(16)
+///     .max_attempts(10)
+///     .backoff(Duration::from_secs(5), Duration::from_secs(600))
+///     .on_dead_letter(|outcome| eprintln!("gave up on {}: {:?}", outcome.key(), outcome.error()))
+///     .run_until_idle()
+///     .await?;
+/// # assert_eq!(inbox.counts().await?.done(), 1);
+/// # Ok(()) }
+/// ```
 #[must_use = "a worker does nothing until `spawn` or `run_until_idle` is called"]
 pub struct WorkerBuilder {
     settings: Settings,
@@ -48,89 +74,110 @@ impl WorkerBuilder {
         Self { settings }
     }
 
-    /// How many events run at once. Default 8, and at least 1.
+    /// Sets how many events the worker runs at once. The default is 8, and the minimum is 1.
     pub fn concurrency(mut self, events: usize) -> Self {
         self.settings.concurrency = events.clamp(1, MAX_CONCURRENCY);
         self
     }
 
-    /// How many of those may be from one sender, scope and tenant. At least 1, and by default all.
+    /// Sets how many events with the same sender, scope and tenant the worker runs at once. By
+    /// default only [`concurrency`](Self::concurrency) limits them. The minimum is 1.
     ///
-    /// Pickups take turns among tenants in any case. This also keeps places free for the others while
-    /// one tenant's events are slow. It holds for this worker, and not across workers.
+    /// A worker takes turns among tenants even without this limit. The limit also keeps capacity
+    /// free for other tenants while one tenant's events are slow. It applies to this worker alone,
+    /// and not across workers.
     pub fn concurrency_per_tenant(mut self, events: usize) -> Self {
         self.settings.concurrency_per_tenant = Some(events.clamp(1, MAX_CONCURRENCY));
         self
     }
 
-    /// Runs only the events that meet `filter`, and leaves the rest to other workers.
+    /// Limits the worker to the events that meet `filter`, and leaves the rest to other workers.
     ///
-    /// Other senders, scopes and tenants cost it nothing. But to choose by type, each pickup reads past
-    /// the events of other types that are due, so let some worker run those.
+    /// Skipping the events of other senders, scopes and tenants costs the worker nothing. If the
+    /// filter selects by type, however, each pickup reads past the due events of other types, so
+    /// make sure that some worker runs those events.
     pub fn only(mut self, filter: Filter) -> Self {
         self.settings.only = filter;
         self
     }
 
-    /// How long an event stays taken after its process dies. It is renewed while the handler runs.
-    /// Default 20 s, and at least 30 ms.
+    /// Sets how long an event stays held by this worker after the worker's process dies. The
+    /// default is 20 s, and the minimum is 30 ms.
+    ///
+    /// The worker renews the lease while the handler runs.
     pub fn lease(mut self, lease: Duration) -> Self {
         self.settings.lease = clamp_lease(lease);
         self
     }
 
-    /// When a handler is stopped, which counts as its error. Default 1 hour.
+    /// Sets how long a handler may run before it is stopped, which counts as a failed attempt. The
+    /// default is 1 hour.
     ///
-    /// Work that it gave to `spawn_blocking` or to another task goes on; see
-    /// [`hold_after_timeout`](Self::hold_after_timeout).
+    /// The timeout does not stop work that the handler gave to `spawn_blocking` or to another task;
+    /// see [`hold_after_timeout`](Self::hold_after_timeout).
     pub fn handler_timeout(mut self, timeout: Duration) -> Self {
         self.settings.handler_timeout = timeout;
         self
     }
 
-    /// Whether an event whose handler timed out waits for at least one [lease](Self::lease) before
-    /// its retry. Off by default.
+    /// Sets whether an event whose handler timed out waits for at least one [lease](Self::lease)
+    /// before its retry. The default is `false`.
     ///
-    /// Turn it on if the handler starts work that outlives it, so that the retry does not overlap that.
+    /// Turn this on if the handler starts work that outlives the handler, so that the retry does
+    /// not overlap that work. The wait also applies to an event whose handler
+    /// [`Worker::shutdown_within`] has stopped.
     pub fn hold_after_timeout(mut self, holds: bool) -> Self {
         self.settings.holds_after_timeout = holds;
         self
     }
 
-    /// How often the worker looks for events while none is waiting or running. Default 5 s, or the
-    /// lease if that is shorter. It is at least 30 ms.
+    /// Sets how often the worker polls for events while no event is waiting or running.
     ///
-    /// Raise it to let a database that scales to zero sleep. Events that this process accepts still
-    /// start at once, and so do others while PostgreSQL's notifications get through.
+    /// The default is 5 s, or the lease if that is shorter. The minimum is 30 ms.
+    ///
+    /// Raise the interval to let a database that scales to zero sleep. Events that this process
+    /// accepts still start at once. Events that other processes accept also start at once, as long
+    /// as PostgreSQL's notifications get through.
     pub fn idle_poll_interval(mut self, interval: Duration) -> Self {
         self.settings.idle_poll_interval = Some(clamp_lease(interval));
         self
     }
 
-    /// After how many failures an event is a dead letter. Default 20, which takes 4 to 8 hours.
+    /// Sets how many failed attempts make an event a dead letter.
+    ///
+    /// The default is 20, which takes 4 to 8 hours with the default [`backoff`](Self::backoff). The
+    /// minimum is 1.
     pub fn max_attempts(mut self, attempts: u32) -> Self {
         self.settings.retry.max_attempts = attempts.max(1).into();
         self
     }
 
-    /// The wait after a handler's first error, which doubles with each further one up to `max`.
-    /// Each wait is cut at random by up to half. Default 1 s and 1 hour.
+    /// Sets the exponential backoff between an event's retries.
+    ///
+    /// The worker waits for `first` after the handler's first failure, and doubles the wait after
+    /// each further failure, up to `max`. Random jitter shortens each wait by up to half. The
+    /// defaults are 1 s for `first` and 1 hour for `max`.
     pub fn backoff(mut self, first: Duration, max: Duration) -> Self {
         self.settings.retry.first_backoff = first;
         self.settings.retry.max_backoff = max;
         self
     }
 
-    /// Calls `hook` once for each attempt, after its result is recorded. Keep it quick.
+    /// Sets a hook that is called once for each attempt, after the attempt's result is recorded.
+    /// Keep the hook quick.
     pub fn on_outcome(mut self, hook: impl Fn(&AttemptOutcome) + Send + Sync + 'static) -> Self {
         self.settings.hooks.on_outcome = Some(Box::new(hook));
         self
     }
 
-    /// Calls `hook` for each event that this worker makes a dead letter, including one that kept
-    /// killing other workers. Keep it quick.
+    /// Sets a hook that is called for each event that this worker makes a dead letter. Keep the
+    /// hook quick.
     ///
-    /// A crash or a lost connection can come between the commit and the call, so alert on the number of dead letters too.
+    /// The hook is also called for an event that became a dead letter because it kept crashing
+    /// other workers.
+    ///
+    /// A crash or a lost connection can come between the commit and the call, and the hook then
+    /// misses that event. Alert on [the number of dead letters](crate::inbox::Counts::dead) too.
     pub fn on_dead_letter(
         mut self,
         hook: impl Fn(&AttemptOutcome) + Send + Sync + 'static,
@@ -139,39 +186,49 @@ impl WorkerBuilder {
         self
     }
 
-    /// Starts the worker on the current tokio runtime.
+    /// Starts the worker in the background, on the current tokio runtime.
     ///
-    /// Run one worker in each process and raise its [`concurrency`](Self::concurrency): an event that
-    /// is suspected of killing the process is set apart only from its own worker's other events.
+    /// Run one worker in each process, and raise its [`concurrency`](Self::concurrency) if you need
+    /// more throughput. An event that is suspected of crashing the process is run on its own, but
+    /// that separates it only from the other events of the same worker.
     ///
     /// # Panics
-    /// Outside a tokio runtime.
+    ///
+    /// Panics if it is called outside a tokio runtime.
     pub fn spawn(self) -> Worker {
         self.start(Until::Stopped)
     }
 
-    /// Runs events until none can start, for a cron job, a serverless function or a test. It returns
-    /// once all results are recorded. It also spends up to 5 s on deleting expired rows.
+    /// Runs events until no more can start, and returns once all results are recorded.
     ///
-    /// It does not wait for the time of a retry, nor for events that other workers hold. If this future
-    /// is dropped, the worker shuts down in the background.
+    /// Use this in a cron job, a serverless function or a test. The call also spends up to 5 s on
+    /// deleting expired rows.
+    ///
+    /// The call does not wait for retries that are not due yet, or for events that other workers
+    /// hold. If its future is dropped, the worker shuts down in the background.
     ///
     /// # Errors
-    /// The database failed or did not answer. A handler's failure is no error here.
+    ///
+    /// Returns an error if the database fails or times out. A handler's failure is not an error of
+    /// this method.
     pub async fn run_until_idle(self) -> Result<(), StoreError> {
         self.run_until_idle_within(CENTURY).await.map(drop)
     }
 
-    /// Works like [`run_until_idle`](Self::run_until_idle), but returns within `limit`, such as the time
-    /// that a serverless function has left. It returns `false` if the time ran out first.
+    /// Runs events like [`run_until_idle`](Self::run_until_idle), but returns within `limit`, such
+    /// as the time that a serverless function has left.
     ///
-    /// No event starts in the last quarter of `limit`. That quarter is the time for
-    /// [`Worker::shutdown_within`], so a handler that needs longer is stopped, and its event is handed
-    /// back with no attempt spent. Set [`handler_timeout`](Self::handler_timeout) to half of `limit` or
-    /// less, so that a handler that never ends does spend its attempts.
+    /// Returns `false` if the time ran out before the worker was idle.
+    ///
+    /// No event starts in the last quarter of `limit`, which is kept for
+    /// [`Worker::shutdown_within`]. A handler that needs longer is stopped, and its event is handed
+    /// back with no attempt spent. Set [`handler_timeout`](Self::handler_timeout) to half of
+    /// `limit` or less, so that a handler that never ends does spend its attempts.
     ///
     /// # Errors
-    /// The database failed or did not answer. A handler's failure is no error here.
+    ///
+    /// Returns an error if the database fails or times out. A handler's failure is not an error of
+    /// this method.
     pub async fn run_until_idle_within(self, limit: Duration) -> Result<bool, StoreError> {
         let (backend, shutdown_time) = (self.settings.backend.clone(), limit / 4);
         let mut worker = StopOnDrop(self.start(Until::Idle));

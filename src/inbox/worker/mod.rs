@@ -81,7 +81,33 @@ impl Settings {
     }
 }
 
-/// A running worker. If this handle is dropped, it runs on until the runtime ends.
+/// A handle to a worker that runs an inbox's events in the background. [`WorkerBuilder::spawn`]
+/// creates it.
+///
+/// Use the handle for a graceful shutdown. If the handle is dropped, the worker keeps running until
+/// the tokio runtime ends.
+///
+/// # Examples
+///
+/// ```
+/// use std::time::Duration;
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+/// # let (ran, mut stop_signal) = tokio::sync::mpsc::unbounded_channel();
+/// # let on_event = move |_| std::future::ready(ran.send(()).map_err(Into::into));
+/// # inbox.accept(stripe.delivery(&event)).await?;
+/// let worker = inbox.worker(on_event).spawn();
+///
+/// stop_signal.recv().await;
+/// if !worker.shutdown_within(Duration::from_secs(25)).await {
+///     eprintln!("some events were not finished, and will run again");
+/// }
+/// # assert_eq!(inbox.counts().await?.done(), 1);
+/// # Ok(()) }
+/// ```
 #[derive(Debug)]
 pub struct Worker {
     /// Wrapped so that a `Worker` stays unwind safe, which programs may rely on.
@@ -90,20 +116,26 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// Starts no more events, hands back those that it has fetched ahead, and waits until the results
-    /// of the running ones are recorded.
+    /// Shuts the worker down gracefully, and waits until the results of its running events are
+    /// recorded.
     ///
-    /// If the database is away, a result is retried for one lease, but at least 5 s and at most 25 s.
+    /// The worker starts no more events, and hands back the events that it has fetched ahead. If
+    /// the database is unavailable, the worker retries recording each result. The timeout for those
+    /// retries is one [lease](WorkerBuilder::lease), but at least 5 s and at most 25 s.
     pub async fn shutdown(mut self) {
         self.phase.send_replace(Phase::Stopping);
         self.join().await;
     }
 
-    /// Like [`shutdown`](Self::shutdown), but returns within `limit`, such as a platform's grace period.
-    /// Returns whether every handler ended by itself and every result was recorded.
+    /// Shuts the worker down like [`shutdown`](Self::shutdown), but returns within `limit`, such as
+    /// a platform's grace period.
     ///
-    /// A handler that is still running a quarter of `limit` before its end, or 1 s if that is less, is
-    /// stopped. Its event is handed back with no attempt spent, and another worker can start it at once.
+    /// Returns `true` if every handler ended by itself and every result was recorded.
+    ///
+    /// Handlers that are still running shortly before the limit are stopped: 1 s before, or a
+    /// quarter of `limit` before if that is less. Their events are handed back with no attempt
+    /// spent. Another worker can start those events at once, or after one lease if
+    /// [`hold_after_timeout`](WorkerBuilder::hold_after_timeout) is on.
     pub async fn shutdown_within(mut self, limit: Duration) -> bool {
         self.stop_within(limit).await
     }

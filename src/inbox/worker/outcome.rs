@@ -16,29 +16,30 @@ pub(super) struct Hooks {
     pub(super) on_dead_letter: Option<Hook>,
 }
 
-/// How an attempt ended.
+/// The ways in which a worker's attempt to run an event can end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum AttemptOutcomeKind {
     /// The handler succeeded, and the event is done.
     Handled,
-    /// The handler's [`Routes`](crate::Routes) have no route for it. It is done, and its body is kept.
+    /// The handler's [`Routes`](crate::Routes) have no route for the event. The event is done, and
+    /// its body is kept for a replay.
     Unrouted,
     /// The handler failed, panicked or timed out, and the event will be retried.
     Failed,
-    /// The handler returned [`retry_after`](crate::HandlerError::retry_after).
+    /// The handler postponed the event with [`retry_after`](crate::HandlerError::retry_after).
     Postponed,
     /// The event is now a dead letter.
     Dead,
     /// A shutdown's deadline stopped the handler, and the event was handed back.
     Interrupted,
-    /// The result had no effect: the event was erased, replayed or taken over meanwhile, or the
-    /// database stayed away until the worker had stopped.
+    /// The attempt's result had no effect. Either the event was erased, replayed or taken over by
+    /// another worker meanwhile, or the database stayed unavailable until the worker had stopped.
     Discarded,
 }
 
 impl AttemptOutcomeKind {
-    /// A fixed `snake_case` code, fit for a metric's label.
+    /// Returns a fixed `snake_case` code for this kind, which suits a metric's label.
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Handled => "handled",
@@ -58,8 +59,9 @@ impl fmt::Display for AttemptOutcomeKind {
     }
 }
 
-/// What a worker's [`on_outcome`](crate::inbox::WorkerBuilder::on_outcome) and
-/// [`on_dead_letter`](crate::inbox::WorkerBuilder::on_dead_letter) are told of one attempt.
+/// A report of how one attempt ended, which a worker passes to its
+/// [`on_outcome`](crate::inbox::WorkerBuilder::on_outcome) and
+/// [`on_dead_letter`](crate::inbox::WorkerBuilder::on_dead_letter) hooks.
 #[derive(Clone, Debug)]
 pub struct AttemptOutcome {
     pub(super) kind: AttemptOutcomeKind,
@@ -72,37 +74,39 @@ pub struct AttemptOutcome {
 }
 
 impl AttemptOutcome {
-    /// How the attempt ended.
+    /// Returns how the attempt ended.
     pub fn kind(&self) -> AttemptOutcomeKind {
         self.kind
     }
 
-    /// The event's [`Entry::id`](crate::inbox::Entry::id).
+    /// Returns the inbox's own id for the event, which is the same as
+    /// [`Entry::id`](crate::inbox::Entry::id).
     pub fn entry_id(&self) -> u64 {
         self.entry_id.unsigned_abs()
     }
 
-    /// The event's key.
+    /// Returns the event's dedup key.
     pub fn key(&self) -> &Key {
         &self.key
     }
 
-    /// The delivery, unless it could not be read.
+    /// Returns the delivery, or `None` if the stored delivery could not be read.
     pub fn delivery(&self) -> Option<&Delivery> {
         self.delivery.as_ref()
     }
 
-    /// Why the attempt failed.
+    /// Returns the error's message, if the attempt failed.
     pub fn error(&self) -> Option<&str> {
         self.error.as_deref()
     }
 
-    /// How soon the event is due again, if it failed or was postponed.
+    /// Returns the delay until the event's next attempt, if the event failed or was postponed and
+    /// will be retried.
     pub fn retry_in(&self) -> Option<Duration> {
         self.retry_in
     }
 
-    /// For how long the handler ran. `None` if its worker died.
+    /// Returns how long the handler ran, or `None` if the handler's worker died.
     pub fn elapsed(&self) -> Option<Duration> {
         self.elapsed
     }

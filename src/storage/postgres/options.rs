@@ -6,7 +6,23 @@ use std::sync::Arc;
 use super::driver::Server;
 use crate::storage::password::PasswordCallback;
 
-/// Where a PostgreSQL store or inbox is. A URL alone converts into it. Feature `postgres`.
+/// The connection settings and the table name of a PostgreSQL store or inbox.
+///
+/// A URL converts into `PostgresOptions` with the default settings.
+///
+/// Requires the feature `postgres` or `postgres-no-provider`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{PostgresOptions, PostgresStore};
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let database_url = std::env::var("HOOKPROOF_TEST_POSTGRES")?;
+/// let options = PostgresOptions::new(database_url).table("shop_webhook_ids").pool_size(2);
+/// let store = PostgresStore::connect(options).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct PostgresOptions {
@@ -29,10 +45,14 @@ impl Clone for AppPool {
 }
 
 impl PostgresOptions {
-    /// Takes a URL such as `postgres://user:password@host/database?sslmode=require&sslrootcert=ca.pem`.
+    /// Creates options for the database that `url` names.
     ///
-    /// It may name several hosts, as in `a:5432,b:5432`, and the one that takes writes is used.
-    /// The manual lists [the parameters](crate::manual::databases#postgresql) and what they check.
+    /// A typical URL is
+    /// `postgres://user:password@host/database?sslmode=require&sslrootcert=ca.pem`. For failover,
+    /// the URL may name several hosts, as in `a:5432,b:5432`. The host that accepts writes is used.
+    ///
+    /// The manual lists [the URL's parameters](crate::manual::databases#postgresql) and what each
+    /// TLS mode checks.
     pub fn new(url: impl Into<String>) -> Self {
         Self {
             url: url.into(),
@@ -45,16 +65,23 @@ impl PostgresOptions {
         }
     }
 
-    /// Uses the app's own sqlx pool, in place of a URL. Feature `sqlx-0_9`.
+    /// Creates options that use your app's own sqlx connection pool, in place of a URL.
     ///
-    /// [`pool_size`](Self::pool_size) is then the most connections that are borrowed at once. TLS and
-    /// passwords are the pool's own. [The guide](crate::manual::transactions#the-pool) says what to set on it.
+    /// [`pool_size`](Self::pool_size) then limits how many connections hookproof borrows at once.
+    /// TLS and passwords are configured on the pool. [The guide to
+    /// transactions](crate::manual::transactions#the-pool) says what else to set on the pool.
     ///
-    /// ```no_run
+    /// Requires the feature `sqlx-0_9`.
+    ///
+    /// # Examples
+    ///
+    /// ```
     /// use hookproof::dedup::PostgresOptions;
     /// use hookproof::inbox::Inbox;
     ///
-    /// # async fn example(pool: sqlx::PgPool) -> Result<(), hookproof::dedup::StoreError> {
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let database_url = std::env::var("HOOKPROOF_TEST_POSTGRES")?;
+    /// let pool = sqlx::PgPool::connect(&database_url).await?;
     /// let inbox = Inbox::postgres(PostgresOptions::sqlx(pool.clone())).await?;
     /// # Ok(()) }
     /// ```
@@ -64,38 +91,58 @@ impl PostgresOptions {
         Self { app_pool: Some(pool), ..Self::new("") }
     }
 
-    /// The table, as `name` or `schema.name`: lowercase letters, digits and `_`, 48 at most in each.
-    /// Default `hookproof_dedup` for a store, and `hookproof_inbox` for an inbox.
+    /// Sets the table's name, as `name` or `schema.name`.
+    ///
+    /// Each part may have up to 48 lowercase letters, digits and underscores. The default is
+    /// `hookproof_dedup` for a store, and `hookproof_inbox` for an inbox.
     pub fn table(mut self, table: impl Into<String>) -> Self {
         self.table = Some(table.into());
         self
     }
 
-    /// The most connections in the connection pool. Default 3 for a store, and 4 for an inbox.
+    /// Sets the largest number of connections in the connection pool, from 1 to 1,024. The default
+    /// is 3 for a store, and 4 for an inbox.
     ///
-    /// Calls that wait together share one statement, so more connections seldom help. One more is
-    /// opened briefly to check on a slow statement, and each worker listens on one of its own.
+    /// Calls that wait at the same time share one statement, so more connections seldom help.
+    /// Outside the pool, one more connection is opened briefly to check on a slow statement, and
+    /// each worker listens for new events on a connection of its own.
     pub fn pool_size(mut self, connections: usize) -> Self {
         self.pool_size = Some(connections.clamp(1, 1024));
         self
     }
 
-    /// Whether a missing table is created and an old one is migrated, which is the default. With
-    /// `false` either is an error, for when your own migration tool owns the schema.
+    /// Sets whether connecting creates a missing table and migrates an old one. The default is
+    /// `true`.
+    ///
+    /// Pass `false` if your own migration tool owns the schema. A missing or old table is then an
+    /// error.
     pub fn create_table(mut self, creates: bool) -> Self {
         self.creates_table = creates;
         self
     }
 
-    /// Sets a function that gives the password for each new connection, in place of the URL's. Use it
-    /// for a password that expires, such as an IAM token. Its error is logged, so keep secrets out.
+    /// Sets a function that returns the password for each new connection, in place of the password
+    /// in the URL.
+    ///
+    /// Use this for a password that expires, such as an IAM token. The function's error is logged,
+    /// so keep secrets out of the error.
+    ///
+    /// # Examples
     ///
     /// ```
-    /// use hookproof::dedup::PostgresOptions;
-    /// # async fn fetch_token() -> std::io::Result<String> { Ok(String::new()) }
+    /// use hookproof::dedup::{PostgresOptions, PostgresStore};
+    /// # async fn fetch_token() -> Result<String, std::env::VarError> {
+    /// #     let url = std::env::var("HOOKPROOF_TEST_POSTGRES")?;
+    /// #     Ok(url.split([':', '@']).nth(2).unwrap_or_default().to_owned())
+    /// # }
     ///
-    /// let options = PostgresOptions::new("postgres://app@db.example.com/app?sslmode=require")
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let database_url = std::env::var("HOOKPROOF_TEST_POSTGRES")?;
+    /// # let database_url = database_url.replace(&format!(":{}@", fetch_token().await?), "@");
+    /// let options = PostgresOptions::new(database_url)
     ///     .password_callback(|| async { Ok(fetch_token().await?) });
+    /// let store = PostgresStore::connect(options).await?;
+    /// # Ok(()) }
     /// ```
     pub fn password_callback<F>(mut self, callback: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
@@ -105,11 +152,11 @@ impl PostgresOptions {
         self
     }
 
-    /// Whether to encrypt without checking the server's certificate, as `sslmode=no-verify` does.
-    /// Off by default. It has no effect with `sslmode=disable`.
+    /// Sets whether connections are encrypted without checking the server's certificate, as with
+    /// `sslmode=no-verify`. The default is `false`.
     ///
-    /// **Anyone on the network path can then pose as the server.** Use it only for a host that
-    /// offers no CA to trust.
+    /// **Anyone on the network path can then pose as the server.** Use this only for a host that
+    /// offers no certificate authority to trust. The setting has no effect with `sslmode=disable`.
     pub fn danger_accept_any_certificate(mut self, accepts: bool) -> Self {
         self.accepts_any_certificate = accepts;
         self

@@ -4,7 +4,23 @@ use std::path::PathBuf;
 
 use crate::storage::password::PasswordCallback;
 
-/// Where a [`RedisStore`](crate::dedup::RedisStore) is and how it names its keys. A URL alone converts into it.
+/// The connection settings and the key prefix of a [`RedisStore`](crate::dedup::RedisStore).
+///
+/// A URL converts into `RedisOptions` with the default settings.
+///
+/// Requires the feature `redis` or `redis-no-provider`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::dedup::{RedisOptions, RedisStore};
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let redis_url = std::env::var("HOOKPROOF_TEST_REDIS")?;
+/// let options = RedisOptions::new(redis_url).prefix("shop:webhooks:");
+/// let store = RedisStore::connect(options).await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct RedisOptions {
@@ -17,7 +33,9 @@ pub struct RedisOptions {
 }
 
 impl RedisOptions {
-    /// Takes one of these URLs. Each starts with `rediss` for TLS.
+    /// Creates options for the server, sentinels or cluster that `url` names.
+    ///
+    /// The URL has one of these forms. For TLS, start the URL with `rediss` in place of `redis`.
     ///
     /// - `redis://[user:password@]host[:port][/db]`
     /// - `redis+sentinel://[user:password@]a:26379,b:26379/name[/db][?sentinel_password=…]`
@@ -33,20 +51,21 @@ impl RedisOptions {
         }
     }
 
-    /// What stands before every key. Default `hookproof:`.
+    /// Sets the prefix of every key that the store writes. The default is `hookproof:`.
     pub fn prefix(mut self, prefix: impl Into<String>) -> Self {
         self.prefix = prefix.into();
         self
     }
 
-    /// Trusts the certificates in this PEM file instead of the system's. The URL must be `rediss://`.
+    /// Sets a PEM file of root certificates to trust instead of the system's. The URL must start
+    /// with `rediss`.
     pub fn root_certificate(mut self, path: impl Into<PathBuf>) -> Self {
         self.root_certificate = Some(path.into());
         self
     }
 
-    /// Presents a client certificate, given the PEM files of its chain and its private key. The URL
-    /// must be `rediss://`.
+    /// Sets the client certificate for mutual TLS, given the PEM files of its chain and its private
+    /// key. The URL must start with `rediss`.
     pub fn client_certificate(
         mut self,
         certificate: impl Into<PathBuf>,
@@ -56,8 +75,11 @@ impl RedisOptions {
         self
     }
 
-    /// Sets a function that gives the password for each new connection, in place of the URL's. Use it
-    /// for a password that expires, such as an IAM token. Its error is logged, so keep secrets out.
+    /// Sets a function that returns the password for each new connection, in place of the password
+    /// in the URL.
+    ///
+    /// Use this for a password that expires, such as an IAM token. The function's error is logged,
+    /// so keep secrets out of the error.
     pub fn password_callback<F>(mut self, callback: impl Fn() -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<String, Box<dyn Error + Send + Sync>>> + Send + 'static,
@@ -66,10 +88,11 @@ impl RedisOptions {
         self
     }
 
-    /// Whether a `rediss://` URL encrypts without checking the server's certificate. Off by default.
+    /// Sets whether a `rediss://` connection is encrypted without checking the server's
+    /// certificate. The default is `false`.
     ///
-    /// **Anyone on the network path can then pose as the server.** Use it only for a host that
-    /// offers no CA to trust.
+    /// **Anyone on the network path can then pose as the server.** Use this only for a host that
+    /// offers no certificate authority to trust.
     pub fn danger_accept_any_certificate(mut self, accepts: bool) -> Self {
         self.accepts_any_certificate = accepts;
         self
