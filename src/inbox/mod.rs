@@ -8,7 +8,7 @@
 //! [The inbox guide](crate::manual::inbox) has the details, and [the
 //! runbook](crate::manual::runbook) shows how to operate an inbox.
 //!
-//! Requires the feature `sqlite` or `postgres`.
+//! Requires the feature `sqlite`, `postgres` or `sqlx-0_9`.
 //!
 //! # Examples
 //!
@@ -81,7 +81,7 @@ const LOG_TARGET: &str = "hookproof::inbox";
 /// Clones share the same queue. [The module's example](crate::inbox) shows an inbox behind a
 /// receiver.
 ///
-/// Requires the feature `sqlite` or `postgres`.
+/// Requires the feature `sqlite`, `postgres` or `sqlx-0_9`.
 ///
 /// # Examples
 ///

@@ -87,7 +87,7 @@ impl Inbox {
     ///
     /// Endpoints that share a sender and this inbox need different [scopes](crate::dedup#scopes).
     ///
-    /// Requires the feature `postgres`.
+    /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
     /// # Errors
     ///
@@ -105,7 +105,7 @@ impl Inbox {
     /// then `accept`, `replay`, `health` and workers fail with
     /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). The other methods still work.
     ///
-    /// Requires the feature `postgres`.
+    /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
     /// # Errors
     ///
@@ -121,7 +121,7 @@ impl Inbox {
     /// Returns the SQL that creates an inbox's PostgreSQL table with the name `table`, for your own
     /// migration tool.
     ///
-    /// Requires the feature `postgres`.
+    /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
     /// # Errors
     ///
@@ -136,7 +136,7 @@ impl Inbox {
     ///
     /// The SQL is empty if the table needs no change.
     ///
-    /// Requires the feature `postgres`.
+    /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
     /// # Errors
     ///

@@ -5,7 +5,7 @@ use http::HeaderName;
 
 use super::format::{MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
 use super::missing_key::MissingKey;
-use crate::scheme::{Description, Location, Refusal, Scheme, VerifyErrorKind};
+use crate::scheme::{Description, Format, Location, Refusal, Scheme, VerifyErrorKind};
 use crate::wire::Headers;
 
 /// The error for a request that failed verification, for example because its signature is wrong or
@@ -149,6 +149,16 @@ impl fmt::Display for VerifyError {
     }
 }
 
+/// What the user has supplied, and may have got wrong, when a signature does not match.
+fn what_to_check(scheme: &Description) -> String {
+    let key = if scheme.algorithm.is_public_key() { "the public key" } else { "the secret" };
+    match &scheme.format {
+        Format::Recipe(recipe) => recipe.unsent_setting(),
+        Format::Header(_) | Format::Custom => None,
+    }
+    .map_or(key.into(), |name| format!("the setting `{name}` and {key}"))
+}
+
 fn explain(fault: &Fault, scheme: &Description, f: &mut fmt::Formatter<'_>) -> fmt::Result {
     const CHECK_PRESET: &str = "check that the preset is this sender's";
     let first = |places: &[Location]| places.first().map(Location::to_string).unwrap_or_default();
@@ -158,8 +168,7 @@ fn explain(fault: &Fault, scheme: &Description, f: &mut fmt::Formatter<'_>) -> f
         write!(f, "{place} is missing; {CHECK_PRESET}, and that no proxy drops the header")
     };
     // A key that is not at hand is not fetched for a request that is out of time.
-    let subject = if scheme.algorithm.is_public_key()
-        && matches!(scheme.format, crate::scheme::Format::Recipe(_))
+    let subject = if scheme.algorithm.is_public_key() && matches!(scheme.format, Format::Recipe(_))
     {
         "the request is"
     } else {
@@ -198,9 +207,11 @@ fn explain(fault: &Fault, scheme: &Description, f: &mut fmt::Formatter<'_>) -> f
             "{id} has two values, or one that lets the signed bytes be cut another way; \
              the sender must use ids without the scheme's separator"
         ),
-        Fault::Mismatch | Fault::MismatchWithFetchedKeys(_) => f.write_str(
-            "no signature matches; check the secret, and that the body is passed exactly as \
-             it arrived. `Verifier::diagnose` tries the likely causes",
+        Fault::Mismatch | Fault::MismatchWithFetchedKeys(_) => write!(
+            f,
+            "no signature matches; check {}, and that the body is passed exactly as it arrived. \
+             `Verifier::diagnose` tries the likely causes",
+            what_to_check(scheme)
         ),
         Fault::TooOld { offset, tolerance } => write!(
             f,

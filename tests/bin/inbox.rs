@@ -4,14 +4,14 @@ use std::fs;
 
 use hookproof::dedup::SqliteStore;
 use hookproof::inbox::Inbox;
-use hookproof::testing::{Sample, TestSender};
+use hookproof::testing::{Sample, TestClock, TestSender};
 use hookproof::{Delivery, HandlerError, senders};
 use serde_json::json;
 use tempfile::TempDir;
 
 use crate::process::{ESCAPES, File, Ran, finish, hookproof, run};
-use crate::support::eventually;
 use crate::support::places::{PASSWORD, Place};
+use crate::support::{eventually, secs};
 
 struct Database(TempDir);
 
@@ -57,6 +57,24 @@ async fn counts_are_the_default_and_the_database_may_come_from_a_variable() {
     let url = format!("sqlite://{}", database.path());
     finish(hookproof(&["inbox"]).env("HOOKPROOF_DATABASE", url))
         .assert_says(0, "pending  0\nrunning  0\ndone     1\ndead     3\n");
+}
+
+#[tokio::test]
+async fn the_record_of_a_used_signature_is_labelled() {
+    let (database, clock) = (Database::missing(), TestClock::new());
+    let inbox = Inbox::sqlite(database.path()).await.unwrap();
+    let mailgun = TestSender::new(senders::mailgun()).with_clock(&clock);
+    for _ in 0..2 {
+        inbox
+            .accept(mailgun.delivery(&Sample::json(json!({ "event-data": { "id": "e1" } }))))
+            .await
+            .unwrap();
+        clock.advance(secs(1));
+    }
+    let listing = database.run(&["find"]).stdout;
+    let labels: Vec<_> =
+        listing.lines().skip(1).map(|line| line.contains("(used signature)")).collect();
+    assert_eq!(labels, [false, true], "{listing}");
 }
 
 #[tokio::test]
@@ -236,7 +254,7 @@ async fn released_tables_are_looked_after_as_they_are_until_migrated() {
         assert_eq!(run(&["counts", "--json"]).json(0)["dead"], 8);
         let first = run(&["dead", "--json"]).json(0)["dead"][0]["id"].to_string();
         run(&["requeue", &first]).assert_says(0, "requeued 1");
-        run(&["replay", "--yes"]).assert_error("schema version 1");
+        run(&["replay", "--yes"]).assert_error("run `hookproof inbox migrate`");
         run(&["requeue", "--all"]).assert_says(0, "requeued 7");
         let counts = run(&["--json"]).json(0);
         assert_eq!(run(&["migrate", "--json"]).json(0), json!({ "migrated": true }));

@@ -178,6 +178,7 @@ fn a_wrong_setting_is_named_and_no_other_is_blamed() {
         format!("{error} {}", verifier.diagnose_request(&request, at(case.now)))
     };
     assert!(explain("paypal", "another_webhook_id").contains("the setting `webhook_id`"));
+    assert!(explain("paypal", "another_webhook_id").contains("`webhook_id` and the public key"));
     assert!(explain("google_pubsub", "wrong_audience").contains("the setting `audience`"));
     assert!(!explain("mailgun", "wrong_secret").contains("the setting"));
 }

@@ -73,3 +73,12 @@ fn a_signed_request_has_its_senders_content_type() {
         assert_eq!(request.headers()["content-type"], expected);
     }
 }
+
+#[test]
+fn a_payload_form_is_labelled_as_a_form() {
+    for (body, expected) in
+        [("payload=%7B%7D", "application/x-www-form-urlencoded"), ("{}", "application/json")]
+    {
+        assert_eq!(signed(senders::github(), body).headers()["content-type"], expected);
+    }
+}

@@ -20,7 +20,8 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 /// An error here is one of usage or configuration. A negative verdict is a [`output::Report`].
-type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
+type Error = Box<dyn std::error::Error + Send + Sync>;
+type Result<T> = std::result::Result<T, Error>;
 
 /// Send, verify and check webhooks, and look after an inbox.
 #[derive(Parser)]

@@ -96,7 +96,8 @@ impl Sender {
             None => Ok(event),
             Some(event_type) if self.can_set_type(&event)? => Ok(event.event_type(event_type)),
             Some(_) => {
-                let why = "names no type, or names it in a body that is sent unchanged";
+                let why = "has no header for the type, and a --body file is sent unchanged; if the \
+                           sender has types, put the type in the file";
                 Err(format!("--event-type would do nothing: {} {why}", self.scheme.name()).into())
             }
         }

@@ -4,19 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::timeout;
 
 use super::dispatcher::{Dispatcher, Until};
-use super::{AttemptOutcome, Handler, Hooks, IdleWorkers, LOG_TARGET, Phase, Settings, Worker};
+use super::{AttemptOutcome, Handler, Hooks, IdleWorkers, Phase, Settings, Worker, until_idle};
 use crate::handler::{DEFAULT_LEASE, clamp_lease};
 use crate::inbox::Filter;
 use crate::inbox::backend::Backend;
 use crate::inbox::retry::RetryPolicy;
-use crate::storage::{CENTURY, StoreError};
+use crate::storage::StoreError;
 
 /// More than any process can run, and little enough to count with.
 const MAX_CONCURRENCY: usize = 1 << 30;
-const MAX_SWEEP_TIME: Duration = Duration::from_secs(5);
 
 /// A builder that sets a [`Worker`]'s concurrency, retries, timeouts and hooks.
 ///
@@ -212,7 +210,7 @@ impl WorkerBuilder {
     /// Returns an error if the database fails or times out. A handler's failure is not an error of
     /// this method.
     pub async fn run_until_idle(self) -> Result<(), StoreError> {
-        self.run_until_idle_within(CENTURY).await.map(drop)
+        until_idle::run(self.settings.backend.clone(), self.start(Until::Idle)).await
     }
 
     /// Runs events like [`run_until_idle`](Self::run_until_idle), but returns within `limit`, such
@@ -230,39 +228,12 @@ impl WorkerBuilder {
     /// Returns an error if the database fails or times out. A handler's failure is not an error of
     /// this method.
     pub async fn run_until_idle_within(self, limit: Duration) -> Result<bool, StoreError> {
-        let (backend, shutdown_time) = (self.settings.backend.clone(), limit / 4);
-        let mut worker = StopOnDrop(self.start(Until::Idle));
-        let work = async {
-            let Ok(ended) = timeout(limit - shutdown_time, &mut worker.0.task).await else {
-                worker.0.stop_within(shutdown_time).await;
-                return Ok(false);
-            };
-            ended.map_err(|_| StoreError::new("the worker broke off"))?.map(|()| true)
-        };
-        tokio::join!(work, timeout(MAX_SWEEP_TIME.min(limit), sweep(&*backend))).0
+        until_idle::run_within(self.settings.backend.clone(), self.start(Until::Idle), limit).await
     }
 
     fn start(self, until: Until) -> Worker {
         let phase = AssertUnwindSafe(self.settings.phase.clone());
         Worker { task: tokio::spawn(Dispatcher::new(self.settings, until).run()), phase }
-    }
-}
-
-/// A process that ends or is frozen after its run leaves the back end no time to do this by itself.
-async fn sweep(backend: &dyn Backend) {
-    let warn = |error: &StoreError| {
-        tracing::warn!(target: LOG_TARGET, error = error.to_string(), "deleting expired rows failed");
-    };
-    while backend.check_current().is_ok()
-        && let Ok(true) = backend.sweep().await.inspect_err(warn)
-    {}
-}
-
-struct StopOnDrop(Worker);
-
-impl Drop for StopOnDrop {
-    fn drop(&mut self) {
-        self.0.phase.send_replace(Phase::Stopping);
     }
 }
 

@@ -11,6 +11,7 @@ mod places;
 mod recovery;
 mod suspects;
 mod turns;
+mod until_idle;
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;

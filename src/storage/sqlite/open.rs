@@ -77,6 +77,7 @@ pub(super) fn open_reader(
         return Ok(None);
     }
     let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+    #[allow(unused_mut, reason = "only some versions of rusqlite need it")]
     let reader = Connection::open_with_flags(path, flags)
         .and_then(|mut reader| reader.busy_handler(Some(wait_for_lock)).map(|()| reader));
     reader.map(Some).map_err(|error| describe(path, &error))

@@ -19,7 +19,7 @@ use super::event::EventHeaders;
 use crate::base::ConfigError;
 use crate::scheme::recipe::{Facts, Outgoing, Recipe};
 use crate::scheme::{Description, Format};
-use crate::wire::{Headers, RawRequest};
+use crate::wire::{Headers, RawRequest, form};
 
 /// The most signatures that one request may carry, which bounds the work that a forgery causes.
 pub(super) const MAX_SIGNATURES: usize = 16;
@@ -129,7 +129,7 @@ pub(super) fn content_type(scheme: &Description, body: &[u8]) -> &'static str {
         Format::Recipe(recipe) => Some(recipe.content_type()),
         Format::Custom => None,
     };
-    own.unwrap_or("application/json")
+    own.unwrap_or(form::payload(body).map_or("application/json", |_| form::CONTENT_TYPE))
 }
 
 /// Adds the signature and the time to a request that has all of its other headers.

@@ -9,12 +9,12 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use bulk::Change;
-use hookproof::dedup::StoreErrorKind;
+use hookproof::dedup::{StoreError, StoreErrorKind};
 use hookproof::inbox::Inbox;
 use serde_json::json;
 
-use crate::Result;
-use crate::output::{Report, table};
+use crate::output::{Progress, Report, table};
+use crate::{Error, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
@@ -91,9 +91,21 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
             Action::Replay(arguments) => change(Change::Replay, arguments).await,
             Action::Erase(arguments) => change(Change::Erase, arguments).await,
             Action::Purge(arguments) => change(Change::Purge, arguments).await,
-            Action::Migrate => migrate(&location).await,
+            Action::Migrate => migrate(&location, as_json).await,
         }
+        .map_err(with_command_line_cure)
     })
+}
+
+/// The library's own message names functions, which an operator cannot call.
+fn with_command_line_cure(error: Error) -> Error {
+    match error.downcast_ref().map(StoreError::kind) {
+        Some(StoreErrorKind::OlderSchema) => {
+            "the inbox has an earlier release's schema version; run `hookproof inbox migrate` first"
+                .into()
+        }
+        _ => error,
+    }
 }
 
 async fn counts(inbox: &Inbox) -> Result<Report> {
@@ -124,9 +136,11 @@ async fn backlog(inbox: &Inbox) -> Result<Report> {
     })
 }
 
-async fn migrate(location: &open::Location) -> Result<Report> {
+async fn migrate(location: &open::Location, as_json: bool) -> Result<Report> {
     let health = location.open_as_it_is().await?.health().await;
     let is_old = health.is_err_and(|error| error.kind() == StoreErrorKind::OlderSchema);
+    let heading = "migrating; this waits for open transactions, and takes a while on a large table";
+    let _progress = is_old.then(|| Progress::start(heading, as_json));
     location.migrate().await?;
     let line = if is_old { "migrated" } else { "the inbox needs no migration" };
     Ok(Report { is_success: true, lines: vec![line.into()], json: json!({ "migrated": is_old }) })

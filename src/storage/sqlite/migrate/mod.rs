@@ -7,6 +7,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
+use super::LOG_TARGET;
 use super::open::OpenError;
 use crate::storage::Schema;
 use crate::storage::migration::check_version;
@@ -51,7 +52,10 @@ pub(super) fn apply(
 ) -> Result<(), OpenError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have migrated the file while this one waited for the lock.
-    let (_, missing) = schema.split_at(read_version(&transaction, path, schema)?);
+    let (applied, missing) = schema.split_at(read_version(&transaction, path, schema)?);
+    if !applied.is_empty() && !missing.is_empty() {
+        tracing::info!(target: LOG_TARGET, ?path, version = schema.version(), "migrating the file");
+    }
     transaction.execute_batch(VERSIONS)?;
     for migration in missing {
         transaction.execute_batch(migration.change.sql)?;
