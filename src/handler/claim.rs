@@ -1,16 +1,16 @@
 //! The lease that a dedup store gives: claim a key, then complete it or release it.
 
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::task::JoinHandle;
+use tokio::time::timeout;
 
 use super::retry::Background;
 use super::{Lease, retry_write, shutdown_patience};
 use crate::dedup::{Claim, DedupStore, DynStore};
 use crate::delivery::Key;
-use crate::storage::{CENTURY, Gate, Owner, STORE_TIMEOUT, StoreError, deadline, within};
+use crate::storage::{CENTURY, Gate, Owner, STORE_TIMEOUT, StoreError, within};
 
 const LOG_TARGET: &str = "hookproof::dedup::claimed";
 
@@ -171,7 +171,7 @@ impl<'a> ClaimedKey<'a> {
                 time_to_record,
             };
             let retries = retry_write(held.key(), || held.write(settlement));
-            if tokio::time::timeout(limit, retries).await.is_err() {
+            if timeout(limit, retries).await.is_err() {
                 give_up(held.key());
             }
         };
@@ -207,11 +207,12 @@ impl Lease for ClaimedKey<'_> {
 
     /// The sender is waiting for its response, so by default only the first try is awaited.
     async fn record(&self, settlement: Settlement) {
-        if let Err(error) = within(self.time_to_record, self.write(settlement)).await
-            && let Some(retries) = self.start_retries(settlement, &error)
+        let Err(error) = within(self.time_to_record, self.write(settlement)).await else { return };
+        if let Some(retries) = self.start_retries(settlement, &error)
             && !self.claims.retry_wait.is_zero()
         {
-            _ = deadline(|| self.claims.retry_wait, pin!(retries)).await;
+            // Boxed, since few requests get here.
+            _ = Box::pin(timeout(self.claims.retry_wait, retries)).await;
         }
     }
 }

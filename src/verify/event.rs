@@ -47,7 +47,13 @@ impl OwnedEvent {
     pub(super) fn new(scheme: Scheme, facts: Option<Box<Facts>>, sent: EventHeaders<'_>) -> Self {
         let EventHeaders { timestamp, id, event_type, retry } = sent;
         let lengths = [timestamp.len(), id.len(), event_type.len()];
-        Self { scheme, facts, headers: [timestamp, id, event_type, retry].concat(), lengths }
+        let mut headers = Vec::with_capacity(lengths.iter().sum::<usize>() + retry.len());
+        for value in [timestamp, id, event_type, retry] {
+            if !value.is_empty() {
+                headers.extend_from_slice(value);
+            }
+        }
+        Self { scheme, facts, headers, lengths }
     }
 
     pub(crate) fn scheme(&self) -> &Description {
