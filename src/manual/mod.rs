@@ -1,4 +1,7 @@
-//! The manual. Its pages are the files under `docs/`, and their Rust code is tested.
+//! The manual, with one module for each page.
+//!
+//! Start with the [`tutorial`]. [`choosing`] says whether you need a store or an inbox, and
+//! [`production`] is a checklist for deploying.
 
 // A link's first definition counts, so here the pages lead to each other and not to files.
 macro_rules! pages {

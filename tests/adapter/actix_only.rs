@@ -72,7 +72,7 @@ async fn the_body_is_put_back_and_a_handler_need_not_be_send() {
 enum Reader {
     Nobody,
     Lookup,
-    OwnCheck,
+    CustomCheck,
 }
 
 struct Wrapped(Verifier);
@@ -99,7 +99,7 @@ async fn deliver_with(
             let is_signed = request.headers().contains_key("x-elido-signature");
             std::future::ready(Ok(is_signed.then(|| Tenant::new("a", verifier.clone()))))
         }),
-        Reader::OwnCheck => Receiver::builder(
+        Reader::CustomCheck => Receiver::builder(
             Verifier::with_check(Scheme::builder("own"), Wrapped(verifier)).unwrap(),
         ),
     };
@@ -119,7 +119,7 @@ async fn deliver_with(
 async fn more_headers_than_a_users_function_can_be_given_are_refused_with_the_cause() {
     let names = |count: usize| (0..count).map(|at| format!("x-{at}").parse().unwrap());
     assert_eq!(deliver_with(Reader::Nobody, names(40_000)).await, (200, None, true));
-    for reader in [Reader::Lookup, Reader::OwnCheck] {
+    for reader in [Reader::Lookup, Reader::CustomCheck] {
         assert_eq!(deliver_with(reader, names(2000)).await, (200, None, true), "{reader:?}");
         let (status, cause, has_run) = deliver_with(reader, names(40_000)).await;
         assert_eq!((status, has_run), (413, false), "{reader:?}");
