@@ -26,8 +26,7 @@ pub(crate) use digest::sha512;
 pub(crate) use digest::{SignedBytes, sha256, sha256_hex};
 pub(crate) use key::VerifyingKey;
 pub use key_format::KeyFormat;
-pub(crate) use key_format::KeyRule;
-pub(crate) use key_format::KeySpec;
+pub(crate) use key_format::{KeyRule, KeySpec};
 pub(crate) use mac::MacKey;
 #[cfg(feature = "testing")]
 pub use private_key::PrivateKey;

@@ -209,10 +209,10 @@ impl Delivery {
     /// `item_id` must be unique among all of the sender's items, not only within this batch. An
     /// empty `item_id` gets a new key on each call, so its item always runs.
     pub fn item_key(&self, item_id: impl AsRef<[u8]>) -> Key {
-        self.0.key_with(|family, scope| match item_id.as_ref() {
-            [] => Key::unique(family, scope, self.received_at()),
-            id => Key::of_item(family, scope, id),
-        })
+        match item_id.as_ref() {
+            [] => self.0.unique_key(),
+            id => self.0.key_with(|family, scope| Key::of_item(family, scope, id)),
+        }
     }
 
     /// Returns how long this event is remembered after it has finished.

@@ -186,6 +186,11 @@ impl Record {
         self.with_tenant(encode(self.family(), &self.scope))
     }
 
+    /// A key that equals no other, for an event or an item that must always run.
+    pub(crate) fn unique_key(&self) -> Key {
+        self.key_with(|family, scope| Key::unique(family, scope, self.received_at))
+    }
+
     /// The key for a name that one of the user's functions has given.
     #[cfg(feature = "receiver")]
     pub(crate) fn custom_key(&self, name: &str) -> Key {

@@ -69,8 +69,7 @@ impl StoredDelivery {
         trace_context: Option<String>,
     ) -> Result<Self, StoreError> {
         let record = &*delivery.0;
-        let unique = |family: &str, scope: &str| Key::unique(family, scope, record.received_at);
-        let (keys, fresh_key) = (record.keys(), || record.key_with(unique));
+        let (keys, fresh_key) = (record.keys(), || record.unique_key());
         let event = NewEvent {
             id: record.event_id(),
             scope: &record.scope,

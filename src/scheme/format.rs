@@ -78,6 +78,14 @@ impl Format {
         matches!(self, Self::Header(format) if format.template.signs_id)
     }
 
+    /// A setting that is signed but not sent, so that a wrong value shows only as a mismatch.
+    pub(crate) fn unsent_setting(&self) -> Option<&'static str> {
+        match self {
+            Self::Recipe(recipe) => recipe.unsent_setting(),
+            Self::Header(_) | Self::Custom => None,
+        }
+    }
+
     pub(crate) fn signature_headers(&self) -> Vec<HeaderName> {
         match self {
             Self::Header(format) => format.signature_headers.clone(),

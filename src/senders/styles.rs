@@ -40,10 +40,6 @@ impl Dialect for SignedPayload {
         form::payload(body).filter(|_| !body.contains(&b'&'))
     }
 
-    fn content_type(&self, body: &[u8]) -> Option<&'static str> {
-        self.other_body(body).map(|_| form::CONTENT_TYPE)
-    }
-
     fn prepare_to_sign<'a>(
         &self,
         _: &mut Parts,

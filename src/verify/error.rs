@@ -152,11 +152,10 @@ impl fmt::Display for VerifyError {
 /// What the user has supplied, and may have got wrong, when a signature does not match.
 fn what_to_check(scheme: &Description) -> String {
     let key = if scheme.algorithm.is_public_key() { "the public key" } else { "the secret" };
-    match &scheme.format {
-        Format::Recipe(recipe) => recipe.unsent_setting(),
-        Format::Header(_) | Format::Custom => None,
-    }
-    .map_or(key.into(), |name| format!("the setting `{name}` and {key}"))
+    scheme
+        .format
+        .unsent_setting()
+        .map_or(key.into(), |name| format!("the setting `{name}` and {key}"))
 }
 
 fn explain(fault: &Fault, scheme: &Description, f: &mut fmt::Formatter<'_>) -> fmt::Result {

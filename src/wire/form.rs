@@ -3,6 +3,7 @@
 use percent_encoding::percent_decode;
 
 pub(crate) const CONTENT_TYPE: &str = "application/x-www-form-urlencoded";
+const PAYLOAD: &[u8] = b"payload=";
 
 /// Parses the body, or the signed query of a request that has no body.
 #[cfg(feature = "form")]
@@ -25,7 +26,12 @@ pub(crate) fn fields(encoded: &[u8]) -> impl Iterator<Item = (Vec<u8>, Vec<u8>)>
 /// The JSON in a form that starts with the field `payload`. No JSON text starts like that, so the
 /// unsigned `Content-Type` need not be trusted.
 pub(crate) fn payload(body: &[u8]) -> Option<Vec<u8>> {
-    body.strip_prefix(b"payload=")?.split(|&byte| byte == b'&').next().map(decode)
+    body.strip_prefix(PAYLOAD)?.split(|&byte| byte == b'&').next().map(decode)
+}
+
+/// Whether [`payload`] finds anything, without decoding it.
+pub(crate) fn is_payload(body: &[u8]) -> bool {
+    body.starts_with(PAYLOAD)
 }
 
 /// The values of the parameter `name` in a URL, or in a path and query.

@@ -254,7 +254,9 @@ async fn released_tables_are_looked_after_as_they_are_until_migrated() {
         assert_eq!(run(&["counts", "--json"]).json(0)["dead"], 8);
         let first = run(&["dead", "--json"]).json(0)["dead"][0]["id"].to_string();
         run(&["requeue", &first]).assert_says(0, "requeued 1");
-        run(&["replay", "--yes"]).assert_error("run `hookproof inbox migrate`");
+        let replay = run(&["replay", "--yes"]);
+        replay.assert_error("schema version 1");
+        replay.assert_error("run `hookproof inbox migrate`");
         run(&["requeue", "--all"]).assert_says(0, "requeued 7");
         let counts = run(&["--json"]).json(0);
         assert_eq!(run(&["migrate", "--json"]).json(0), json!({ "migrated": true }));

@@ -57,8 +57,7 @@ fn expired_rows_go_with_a_completion_if_no_background_task_runs() {
 #[test]
 fn expired_rows_go_where_only_the_apps_transactions_write() {
     expired_rows_go_during(async |place, store| {
-        let sender = hookproof::testing::TestSender::new(senders::dosya());
-        let delivery = sender.delivery(&hookproof::testing::Sample::bytes(r#"{"id":"e1"}"#));
+        let delivery = crate::support::durable::delivery("e1");
         let mut transaction = place.pool().begin().await.unwrap();
         assert!(store.first_time_in(&mut transaction, &delivery).await.unwrap());
     });

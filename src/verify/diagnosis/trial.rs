@@ -4,7 +4,7 @@ use std::time::SystemTime;
 
 use super::{Cause, CauseKind, body, query};
 use crate::crypto::Encoding;
-use crate::scheme::{Description, Format, Scheme};
+use crate::scheme::{Description, Scheme};
 use crate::senders;
 use crate::verify::error::Fault;
 use crate::verify::format::recipe::{self, Progress};
@@ -52,9 +52,7 @@ impl<H: Headers + ?Sized> Trial<'_, H> {
             let message = "the signature is genuine, but it is for another body; something on the way has changed the body";
             return Some(Cause::new(CauseKind::BodyHash, message));
         }
-        if let Format::Recipe(recipe) = &self.scheme().format
-            && let Some(name) = recipe.unsent_setting()
-        {
+        if let Some(name) = self.scheme().format.unsent_setting() {
             let message = format!(
                 "the setting `{name}` is signed but not sent, so a wrong one shows only as a mismatch; check it"
             );

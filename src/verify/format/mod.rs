@@ -129,7 +129,7 @@ pub(super) fn content_type(scheme: &Description, body: &[u8]) -> &'static str {
         Format::Recipe(recipe) => Some(recipe.content_type()),
         Format::Custom => None,
     };
-    own.unwrap_or(form::payload(body).map_or("application/json", |_| form::CONTENT_TYPE))
+    own.unwrap_or(if form::is_payload(body) { form::CONTENT_TYPE } else { "application/json" })
 }
 
 /// Adds the signature and the time to a request that has all of its other headers.

@@ -101,8 +101,7 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
 fn with_command_line_cure(error: Error) -> Error {
     match error.downcast_ref().map(StoreError::kind) {
         Some(StoreErrorKind::OlderSchema) => {
-            "the inbox has an earlier release's schema version; run `hookproof inbox migrate` first"
-                .into()
+            format!("{error}. From a shell, run `hookproof inbox migrate`").into()
         }
         _ => error,
     }
