@@ -75,14 +75,15 @@ async fn inbox(folder: &Path) {
     drop(filled("plain inbox", SMALL).await);
     let db = plain(&folder.join("plain inbox"));
     let commit_each = async || {
-        const ROW: &str =
-            "INSERT INTO hookproof_inbox (key, due_at, received_at, retention_ms, event)
-            VALUES (?1, unixepoch() * 1000, 0, 0, '{}')";
-        const BODY: &str =
-            "INSERT INTO hookproof_inbox_body VALUES (last_insert_rowid(), '{}', ?1)";
+        const EVENT: &str = "INSERT INTO hookproof_inbox (id_hash, key_hash, received_at, sender, scope, event_id)
+            VALUES (random(), random(), unixepoch() * 1000, 'dosya', '', ?1)";
+        const BODY: &str = "INSERT INTO hookproof_inbox_bodies VALUES (last_insert_rowid(), 0, 0, NULL, '{}', ?1)";
+        const JOB: &str = "INSERT INTO hookproof_inbox_jobs (event, queue, typed_queue, arrival, queued_at, due_at, state)
+            VALUES (last_insert_rowid(), 0, 0, 0, 0, unixepoch() * 1000, 'pending')";
         let (delivery, transaction) = (next(), db.unchecked_transaction().unwrap());
-        db.prepare_cached(ROW).unwrap().execute([delivery.key().unwrap().as_str()]).unwrap();
+        db.prepare_cached(EVENT).unwrap().execute([delivery.event_id()]).unwrap();
         db.prepare_cached(BODY).unwrap().execute([delivery.body()]).unwrap();
+        db.prepare_cached(JOB).unwrap().execute([]).unwrap();
         transaction.commit().unwrap();
     };
     compare(

@@ -7,7 +7,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 use super::{Claim, DedupStore, KeyStatus, schema};
 use crate::delivery::Key;
-use crate::storage::sqlite::{Component, Database, OpenMode, SWEEP_ROWS};
+use crate::storage::sqlite::{Component, Database, OpenMode, Reader, SWEEP_ROWS};
 use crate::storage::{Owner, StoreError, millis};
 
 /// A durable dedup store in a SQLite file, which processes on one machine can share.
@@ -56,7 +56,7 @@ impl SqliteStore {
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let mut cursor = String::new();
         let sweep = Box::new(move |connection: &_, now| sweep(connection, now, &mut cursor));
-        let component = Component { schema: &schema::SQLITE, page_size: 1024, sweep };
+        let component = Component { schema: &schema::SQLITE, page_size: 1024, prepare: |_| Ok(()), sweep };
         Ok(Self(Arc::new(
             Database::open(path.as_ref(), component, OpenMode::CreateOrMigrate).await?,
         )))
@@ -71,7 +71,7 @@ impl SqliteStore {
     /// Returns an error if the file cannot be read.
     pub async fn lookup(&self, key: &Key) -> Result<Option<KeyStatus>, StoreError> {
         let key = key.clone();
-        self.0.read(move |connection, now| status(connection, &key, now)).await
+        self.0.read(Reader::Quick, move |connection, now| status(connection, &key, now)).await
     }
 }
 

@@ -104,20 +104,10 @@ impl Key {
         Self::encode(family, scope, "retry", &[header, hex::encode(digest).as_bytes()])
     }
 
-    /// The two ways in which a key that holds the event id `id` can go on after its scope.
+    /// The part after the key's kind, which is the event's id in most keys.
     #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-    pub(crate) fn kinds_with_id(id: &str) -> [String; 2] {
-        ["id", "unsigned"].map(|kind| {
-            let mut text = kind.into();
-            push_part(&mut text, b':', id.as_bytes());
-            ascii_text(text)
-        })
-    }
-
-    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-    pub(crate) fn holds_id(&self, id: &str) -> bool {
-        let after_scope = self.0.splitn(6, ':').nth(5).unwrap_or_default();
-        Self::kinds_with_id(id).iter().any(|start| after_scope.starts_with(start))
+    pub(crate) fn first_part(&self) -> &str {
+        self.0.split([':', TENANT.into()]).nth(7).unwrap_or_default()
     }
 
     pub(crate) fn of_digest(family: &str, scope: &str, digest: [u8; 32]) -> Self {

@@ -5,9 +5,9 @@ mod event_key;
 mod event_type;
 mod key;
 mod lazy_text;
-#[cfg(feature = "receiver")]
-mod notes;
 mod record;
+#[cfg(feature = "receiver")]
+mod recorded;
 #[cfg(feature = "receiver")]
 mod replay;
 
@@ -17,14 +17,14 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use bytes::Bytes;
-pub use key::Key;
-#[cfg(feature = "receiver")]
-pub(crate) use notes::{Note, Notes};
-#[cfg(feature = "sqlx-0_9")]
-pub(crate) use record::HeldRow;
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-pub(crate) use record::{Derived, Origin, Run};
+pub(crate) use event_type::matches as type_matches;
+pub use key::Key;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use record::{Derived, Hold, Origin, Run};
 pub(crate) use record::{Receipt, Record};
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use recorded::Recorded;
 #[cfg(feature = "receiver")]
 pub(crate) use replay::{Binding, SIGNATURE_REUSED};
 use serde::Deserialize;

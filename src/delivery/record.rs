@@ -7,10 +7,10 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 
 use super::Key;
-#[cfg(feature = "receiver")]
-use super::Notes;
 use super::event_key::Keys;
 use super::lazy_text::LazyText;
+#[cfg(feature = "receiver")]
+use super::recorded::Recording;
 use crate::scheme::Coverage;
 use crate::verify::{Event, OwnedEvent, Verified};
 use crate::wire::{form, json};
@@ -30,7 +30,7 @@ pub(crate) struct Record {
     pub(crate) received_at: SystemTime,
     pub(crate) run: Option<Box<Run>>,
     #[cfg(feature = "receiver")]
-    pub(crate) notes: Notes,
+    pub(crate) recorded: Recording,
     pub(crate) derived: Derived,
 }
 
@@ -88,19 +88,18 @@ impl Default for KeySlot {
 pub(crate) struct Run {
     pub(crate) attempt: u32,
     pub(crate) trace_context: Option<String>,
-    #[cfg(feature = "sqlx-0_9")]
-    pub(crate) row: HeldRow,
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    #[cfg_attr(not(feature = "sqlx-0_9"), expect(dead_code, reason = "only `finish_in` reads it"))]
+    pub(crate) hold: Arc<Hold>,
 }
 
-/// What it takes to finish an inbox's row from inside its handler.
-#[cfg(feature = "sqlx-0_9")]
-#[derive(Clone)]
-pub(crate) struct HeldRow {
-    pub(crate) id: i64,
-    pub(crate) owner: String,
-    pub(crate) keep_body: Duration,
-    /// In Unix milliseconds.
-    pub(crate) started_at: i64,
+/// A worker's hold on one event, which its handler can end in a transaction of its own.
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) struct Hold {
+    pub(crate) event: i64,
+    pub(crate) owner: i64,
+    /// Whether only the commit of that transaction finishes the event.
+    pub(crate) awaits_commit: std::sync::atomic::AtomicBool,
 }
 
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
@@ -128,7 +127,7 @@ impl Record {
             received_at: verified.checked_at(),
             run: None,
             #[cfg(feature = "receiver")]
-            notes: Notes::default(),
+            recorded: Recording::default(),
             derived: Derived::default(),
         })
     }
@@ -215,12 +214,17 @@ impl Record {
     }
 
     /// Other keys under which an earlier release may have finished this event. Most events have none.
+    /// Call this before [`key`](Self::key), and both take one pass over the body.
     #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
     pub(crate) fn former_keys(&self) -> Vec<Key> {
-        if let KeySlot::Given(_) = self.derived.key {
-            return Vec::new();
-        }
-        self.with_keys(|keys| self.former_of(keys, self.key()))
+        self.with_keys(|keys| match &self.derived.key {
+            KeySlot::Given(_) => Vec::new(),
+            KeySlot::Known(key) => self.former_of(keys, key.as_ref()),
+            KeySlot::Lazy(key) => {
+                let key = key.get_or_init(|| Some(self.with_tenant(keys.key()?)));
+                self.former_of(keys, key.as_ref())
+            }
+        })
     }
 
     #[cfg(feature = "receiver")]

@@ -40,15 +40,3 @@ pub(crate) async fn call<F: Future>(
     let caught = deadline(time_left, future).await.ok_or(Interruption::TimedOut)?;
     caught.map_err(|_| Interruption::Panicked)
 }
-
-/// Runs `function` in a task of its own, so that the caller goes on even if it blocks its thread.
-#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-pub(crate) async fn call_in_task<F: Future<Output: Send> + Send + 'static>(
-    timeout: Timeout,
-    function: impl FnOnce() -> F + Send + 'static,
-) -> Result<F::Output, Interruption> {
-    use tracing::Instrument;
-
-    let task = tokio::spawn(call(timeout, function).in_current_span());
-    task.await.unwrap_or(Err(Interruption::Panicked))
-}

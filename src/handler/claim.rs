@@ -11,7 +11,8 @@ use super::lease::MIN_LEASE;
 use super::leftover::LeftoverWork;
 use super::retry::Background;
 use super::watchdog::{Watchdog, Watched};
-use super::{Lease, retry_write, run_leased, shutdown_patience};
+use super::retry::retry_write;
+use super::{Lease, run_leased, shutdown_patience};
 use crate::dedup::{Claim, DedupStore, Digest, DynStore, MemoryStore};
 use crate::delivery::{Binding, Delivery, Key};
 use crate::storage::{CENTURY, Gate, Owner, STORE_TIMEOUT, StoreError, within};
@@ -240,8 +241,6 @@ impl ClaimedKey<'_> {
 impl Lease for ClaimedKey<'_> {
     /// `None` leaves the claim as it is.
     type Record = Option<Settlement>;
-
-    const RENEWAL_CAN_RECLAIM: bool = true;
 
     fn key(&self) -> &str {
         self.subject.key().as_str()

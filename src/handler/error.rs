@@ -65,6 +65,18 @@ pub enum HandlerErrorKind {
     StoreUnavailable,
     /// The handler asked to be run again later. [`HandlerError::retry_after`] creates this kind.
     Postponed,
+    /// [`Routes`](crate::Routes) have no route for the event. This is no failure: a receiver
+    /// acknowledges the event, and a worker keeps it for a replay. Neither counts it as finished.
+    Unrouted,
+}
+
+/// Why [`Routes`](crate::Routes) ran no handler.
+#[derive(Debug, thiserror::Error)]
+pub(super) enum NoRoute {
+    #[error("no route matches this event's type")]
+    ForType,
+    #[error("no route is for this event's sender")]
+    ForSender,
 }
 
 impl HandlerError {
@@ -117,6 +129,16 @@ impl HandlerError {
         Self { kind: HandlerErrorKind::Postponed, error, wait: delay }
     }
 
+    pub(super) fn unrouted(reason: NoRoute) -> Self {
+        Self { kind: HandlerErrorKind::Unrouted, error: reason.into(), wait: Duration::ZERO }
+    }
+
+    /// Whether the event belongs to another worker, because no route is for its sender.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) fn is_for_other_sender(&self) -> bool {
+        matches!(self.error.downcast_ref(), Some(NoRoute::ForSender))
+    }
+
     pub(crate) fn in_progress(key: &Key, lease_left: Duration) -> Self {
         let error = format!("another attempt is running {key}; try again later").into();
         Self { kind: HandlerErrorKind::InProgress, error, wait: lease_left }
@@ -136,6 +158,7 @@ impl HandlerError {
             }
             (HandlerErrorKind::InProgress, _) => OutcomeKind::InProgress,
             (HandlerErrorKind::Postponed, _) => OutcomeKind::Postponed,
+            (HandlerErrorKind::Unrouted, _) => OutcomeKind::Unrouted,
             (_, Some(StoreErrorKind::SignatureReused)) => OutcomeKind::Unverified,
             (_, Some(StoreErrorKind::TooOld)) => OutcomeKind::TooOld,
             (HandlerErrorKind::StoreUnavailable, _) => OutcomeKind::StoreUnavailable,

@@ -17,14 +17,10 @@ pub(crate) fn clamp_lease(lease: Duration) -> Duration {
     lease.clamp(MIN_LEASE, CENTURY)
 }
 
-/// One attempt's hold on one event, in a dedup store or in an inbox.
+/// One attempt's hold on one event.
 pub(crate) trait Lease {
     /// What is written when the attempt ends.
     type Record;
-
-    /// Whether a renewal takes an event that nobody holds. Such a renewal could undo the record, so
-    /// renewing then stops before the record is written.
-    const RENEWAL_CAN_RECLAIM: bool;
 
     /// The event's key, for the log.
     fn key(&self) -> &str;
@@ -42,15 +38,7 @@ pub(crate) async fn run_leased<L: Lease, T, U>(
     work: impl Future<Output = T>,
     conclude: impl FnOnce(T) -> (L::Record, U),
 ) -> U {
-    if !L::RENEWAL_CAN_RECLAIM {
-        let work_and_record = async {
-            let (record, value) = conclude(work.await);
-            lease.record(record).await;
-            value
-        };
-        // Boxed to keep the receiver's future small, which does not come here.
-        return Box::pin(keep_renewing(lease, work_and_record)).await;
-    }
+    // A renewal takes an event that nobody holds, so one that came after the record could undo it.
     let (record, value) = conclude(keep_renewing(lease, work).await);
     lease.record(record).await;
     value

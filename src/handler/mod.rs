@@ -1,7 +1,7 @@
 //! Runs a user's function, for the receiver, the inbox and [`Once`].
 //!
 //! [`call`] contains a panic and applies a timeout. [`run_leased`] renews a lease while the function
-//! runs, and then records its result. A pipeline supplies only its own kind of [`Lease`].
+//! runs, and then records its result in a store.
 
 mod call;
 mod claim;
@@ -16,8 +16,6 @@ mod retry;
 mod routes;
 mod watchdog;
 
-#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-pub(crate) use call::call_in_task;
 pub(crate) use call::{Interruption, Timeout, call};
 pub(crate) use claim::{ClaimError, Claims, Settlement, Subject};
 pub use error::{HandlerError, HandlerErrorKind};
@@ -25,7 +23,9 @@ pub(crate) use lease::{DEFAULT_LEASE, Lease, clamp_lease, run_leased};
 pub(crate) use leftover::LeftoverWork;
 pub(crate) use log::shorten;
 pub use once::Once;
-pub(crate) use retry::{retry_write, shutdown_patience};
+pub(crate) use retry::shutdown_patience;
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
 pub(crate) use routes::HandlerFuture;
 pub use routes::Routes;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use watchdog::spawn_renewals;

@@ -141,7 +141,7 @@ impl Store {
         let statement = Arc::new(Statement { sql: sql.into(), lane, form });
         let rows =
             self.0.call(statement, vec![key.as_str().into(), owner.to_string().into()]).await;
-        Ok(rows?.remove(0).optional_text())
+        rows?.remove(0).get()
     }
 }
 

@@ -17,7 +17,7 @@ const MAX_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_IN_BACKGROUND: usize = 16_384;
 
 /// Tries `write` until it succeeds, after a first try has failed. It must be safe to repeat.
-pub(crate) async fn retry_write<T, F: Future<Output = Result<T, StoreError>>>(
+pub(super) async fn retry_write<T, F: Future<Output = Result<T, StoreError>>>(
     key: &str,
     write: impl Fn() -> F,
 ) -> T {

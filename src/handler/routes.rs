@@ -8,8 +8,9 @@ use std::sync::Arc;
 use futures_util::future::BoxFuture;
 use serde::de::DeserializeOwned;
 
-use super::{HandlerError, shorten};
-use crate::delivery::{Delivery, Note};
+use super::error::NoRoute;
+use super::{HandlerError, HandlerErrorKind, shorten};
+use crate::delivery::Delivery;
 use crate::scheme::Scheme;
 
 /// What the handlers that this crate makes return.
@@ -21,7 +22,8 @@ type Handler = Arc<dyn Fn(Delivery) -> HandlerFuture + Send + Sync>;
 ///
 /// An event with no route is acknowledged, logged and reported as `unrouted`. A store does not count
 /// it as finished, so after you add the route it runs if the sender resends it. An inbox keeps the body of
-/// such an event, so that you can replay it.
+/// such an event, so that you can replay it. A worker leaves the events of a sender that has no route
+/// at all to other workers.
 ///
 /// Requires the feature `receiver`.
 ///
@@ -124,7 +126,7 @@ impl Routes {
     /// Sets the handler for events that match no route.
     ///
     /// Such events then count as handled, not as `unrouted`. A fallback that only returns `Ok`
-    /// therefore discards them.
+    /// therefore discards them. A worker with a fallback takes the events of every sender.
     pub fn fallback<F>(
         mut self,
         handler: impl FnOnce(Delivery) -> F + Clone + Send + Sync + 'static,
@@ -138,6 +140,10 @@ impl Routes {
 
     /// Returns these routes as one handler, for an inbox's worker or for a receiver in any
     /// framework.
+    ///
+    /// For an event with no route, the handler returns an error of the kind
+    /// [`Unrouted`](HandlerErrorKind::Unrouted). If you call it from a handler of your own, pass
+    /// that error on with `?`.
     ///
     /// # Examples
     ///
@@ -169,7 +175,7 @@ impl Routes {
             if items.is_empty() {
                 return routes.dispatch(delivery);
             }
-            Box::pin(routes.clone().dispatch_items(delivery, items))
+            Box::pin(routes.clone().dispatch_items(items))
         }
     }
 
@@ -180,21 +186,18 @@ impl Routes {
     }
 
     /// Every item gets its turn, and the first failure is the batch's.
-    async fn dispatch_items(
-        self: Arc<Self>,
-        batch: Delivery,
-        items: Vec<Delivery>,
-    ) -> Result<(), HandlerError> {
-        let mut result = Ok(());
+    async fn dispatch_items(self: Arc<Self>, items: Vec<Delivery>) -> Result<(), HandlerError> {
+        let mut results = Vec::new();
         for item in items {
-            result = result.and(self.dispatch(item.clone()).await);
-            batch.0.notes.add(if item.0.notes.is_unrouted() {
-                Note::Unrouted
-            } else {
-                Note::Routed
-            });
+            results.push(self.dispatch(item).await);
         }
-        result
+        // The first failure counts. Without one, the batch is unrouted only if all its items are.
+        let rank = |result: &Result<(), HandlerError>| match result {
+            Err(error) if error.kind() == HandlerErrorKind::Unrouted => 2,
+            Ok(()) => 1,
+            Err(_) => 0,
+        };
+        results.into_iter().min_by_key(rank).unwrap_or(Ok(()))
     }
 
     fn dispatch(&self, delivery: Delivery) -> HandlerFuture {
@@ -205,16 +208,17 @@ impl Routes {
             scheme.family == record.family() && record.has_type(pattern, scheme.action_field)
         });
         if let Some(route) = route {
-            record.notes.add(Note::Routed);
             return (route.handler)(delivery);
         }
         if let Some(fallback) = &self.fallback {
             return fallback(delivery);
         }
-        record.notes.add(Note::Unrouted);
         let (sender, event_type) = (delivery.sender(), record.event_type().map(shorten));
         tracing::warn!(sender, event_type, "no route matches this event");
-        Box::pin(ready(Ok(())))
+        let is_known = |route: &Route| route.sender.description().family == record.family();
+        let is_known = self.routes.iter().any(is_known);
+        let reason = if is_known { NoRoute::ForType } else { NoRoute::ForSender };
+        Box::pin(ready(Err(HandlerError::unrouted(reason))))
     }
 }
 

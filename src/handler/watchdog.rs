@@ -30,6 +30,12 @@ static RUNTIME: LazyLock<std::io::Result<Handle>> = LazyLock::new(|| {
 });
 
 /// The claims in one store whose work is running.
+/// Runs `renewals` on the watchdog's thread, or on the current runtime if no thread could be started.
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) fn spawn_renewals(renewals: impl Future<Output = ()> + Send + 'static) {
+    RUNTIME.as_ref().map_or_else(|_| Handle::current(), Handle::clone).spawn(renewals);
+}
+
 pub(super) struct Watchdog {
     running: Arc<Mutex<Slab<Running>>>,
     start: Once,

@@ -1,8 +1,12 @@
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::time::SystemTime;
 
-use super::EntryState;
-use super::transition::{self, Condition};
+use serde::{Deserialize, Serialize};
+
+use super::event::{Event, row_id};
+use super::state::EntryState;
+use super::time::{MAX_MILLIS, Time, to_millis, to_millis_rounded_up};
+use crate::delivery::type_matches;
 
 /// A set of conditions that selects events in an inbox, to find, count, replay or erase them, or to
 /// limit a worker to them.
@@ -10,6 +14,10 @@ use super::transition::{self, Condition};
 /// An event must meet every condition that is set. Setting a condition again replaces its earlier
 /// value. Text must match exactly, including letter case. The only wildcard is `*` in an event
 /// type.
+///
+/// With `serde`, a filter is a flat map, so it can be read from a query string. Its fields are
+/// `sender`, `scope`, `tenant`, `event_type`, `event_id`, `state`, `since`, `until`, `first_id`,
+/// `last_id` and `replayable`. Times are in the form of RFC 3339. An unknown field is an error.
 ///
 /// # Examples
 ///
@@ -29,7 +37,8 @@ use super::transition::{self, Condition};
 /// # assert_eq!(recent_invoices, 1);
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Filter {
     pub(super) sender: Option<String>,
@@ -38,9 +47,11 @@ pub struct Filter {
     pub(super) event_type: Option<String>,
     pub(super) event_id: Option<String>,
     pub(super) state: Option<EntryState>,
-    pub(super) since: Option<SystemTime>,
-    pub(super) until: Option<SystemTime>,
-    pub(super) entries: Option<RangeInclusive<u64>>,
+    since: Option<Time>,
+    until: Option<Time>,
+    first_id: Option<u64>,
+    last_id: Option<u64>,
+    #[serde(rename = "replayable")]
     pub(super) is_replayable: bool,
 }
 
@@ -93,25 +104,25 @@ impl Filter {
 
     /// Selects the events that were accepted at `time` or later.
     pub fn since(mut self, time: SystemTime) -> Self {
-        self.since = Some(time);
+        self.since = Some(Time(time));
         self
     }
 
     /// Selects the events that were accepted before `time`.
     pub fn until(mut self, time: SystemTime) -> Self {
-        self.until = Some(time);
+        self.until = Some(Time(time));
         self
     }
 
     /// Selects events by the inbox's own ids, which [`Entry::id`](super::Entry::id) returns. Pass
     /// `id..=id` to select one entry.
     pub fn entry_ids(mut self, ids: RangeInclusive<u64>) -> Self {
-        self.entries = Some(ids);
+        (self.first_id, self.last_id) = (Some(*ids.start()), Some(*ids.end()));
         self
     }
 
     /// Selects the events that [`Inbox::replay`](super::Inbox::replay) can run again: those that
-    /// are done or dead, and still have their body.
+    /// are done, unrouted or dead, and still have their body.
     pub fn replayable(mut self) -> Self {
         self.is_replayable = true;
         self
@@ -122,9 +133,37 @@ impl Filter {
         *self == Self::new()
     }
 
-    pub(super) fn condition(&self) -> Condition {
-        let mut parts = vec![Condition::Matches(Box::new(self.clone()))];
-        parts.extend(self.is_replayable.then(transition::is_replayable));
-        Condition::All(parts)
+    pub(super) fn ids(&self) -> RangeInclusive<i64> {
+        self.first_id.map_or(0, row_id)..=self.last_id.map_or(i64::MAX, row_id)
+    }
+
+    /// In Unix milliseconds. Stored times are rounded down, so this is rounded outwards.
+    pub(super) fn times(&self) -> Option<Range<i64>> {
+        let since = self.since.map_or(0, |time| to_millis(time.0));
+        let until = self.until.map_or(MAX_MILLIS, |time| to_millis_rounded_up(time.0));
+        self.since.or(self.until).map(|_| since..until)
+    }
+
+    /// Whether it can tell apart two events of one sender, scope, tenant and type.
+    pub(super) fn selects_single_events(&self) -> bool {
+        self.event_id.is_some() || self.times().is_some() || self.first_id.or(self.last_id).is_some()
+    }
+
+    /// Whether `event` meets the conditions that do not depend on its state.
+    pub(super) fn selects(&self, event: &Event) -> bool {
+        let is = |wanted: &Option<String>, text: Option<&String>| {
+            wanted.is_none() || wanted.as_ref() == text
+        };
+        let has_type = |pattern: &String| {
+            type_matches(pattern, event.event_type.as_deref().unwrap_or_default())
+                || event.full_type.as_ref().is_some_and(|full| type_matches(pattern, full))
+        };
+        is(&self.sender, Some(&event.sender))
+            && is(&self.scope, Some(&event.scope))
+            && is(&self.tenant, event.tenant.as_ref())
+            && is(&self.event_id, event.event_id.as_ref())
+            && self.event_type.as_ref().is_none_or(has_type)
+            && self.times().is_none_or(|times| times.contains(&event.received_at))
+            && self.ids().contains(&event.id)
     }
 }

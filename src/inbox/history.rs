@@ -1,19 +1,19 @@
 //! An event's recent attempts. They are stored as one line of JSON each, so that any write can append
-//! one. Only the end of that text is kept, which may cut its first line.
+//! one. Only the last 6,000 characters of that text are kept, which may cut its first line.
 
 use std::time::SystemTime;
 
-use super::time::from_millis;
+use serde::{Deserialize, Serialize};
 
-/// How many characters of the text are kept.
-pub(super) const MAX_CHARS: usize = 6000;
+use super::time::{Time, from_millis};
+
 const MAX_ERROR_CHARS: usize = 500;
 const MAX_ATTEMPTS: usize = 10;
 
 /// One past attempt to run an event, as listed by [`Entry::history`](super::Entry::history).
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {
-    started_at: SystemTime,
+    started_at: Time,
     error: Option<String>,
 }
 
@@ -21,7 +21,7 @@ impl Attempt {
     /// Returns when the attempt started. If the attempt's worker died, returns when that was
     /// noticed.
     pub fn started_at(&self) -> SystemTime {
-        self.started_at
+        self.started_at.0
     }
 
     /// Returns why the attempt failed, cut to 500 characters, or `None` if the attempt succeeded.
@@ -38,7 +38,7 @@ pub(super) fn line(unix_millis: i64, error: Option<&str>) -> String {
 /// The oldest comes first.
 pub(super) fn parse(stored: &str) -> Vec<Attempt> {
     let lines = stored.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
-    let attempt = |(millis, error)| Attempt { started_at: from_millis(millis), error };
+    let attempt = |(millis, error)| Attempt { started_at: Time(from_millis(millis)), error };
     let mut attempts: Vec<_> = lines.take(MAX_ATTEMPTS).map(attempt).collect();
     attempts.reverse();
     attempts

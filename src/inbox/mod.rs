@@ -36,112 +36,30 @@
 //! # Ok(()) }
 //! ```
 
-mod accept;
-mod backend;
-mod bulk;
-mod copies;
-mod counts;
-mod entry;
+// The inbox's three jobs.
+mod accepting;
+mod operating;
+mod working;
+
+// What they share.
+mod event;
 mod filter;
+mod handle;
 mod history;
-mod lines;
 mod open;
-mod query;
-mod retry;
-mod schema;
-mod search;
 mod state;
 mod stored;
+mod tables;
 mod time;
-#[cfg(feature = "sqlx-0_9")]
-mod transaction;
-mod transition;
-mod worker;
 
-use std::fmt;
-use std::sync::Arc;
-
-use accept::AcceptSettings;
-use backend::Backend;
-pub use counts::{Backlog, Counts};
-pub use entry::{Entry, EntryState};
 pub use filter::Filter;
+pub use handle::Inbox;
 pub use history::Attempt;
-use worker::IdleWorkers;
-pub use worker::{AttemptOutcome, AttemptOutcomeKind, Worker, WorkerBuilder};
+pub use operating::{Backlog, Counts, Entry};
+pub use state::EntryState;
+pub use working::{AttemptOutcome, AttemptOutcomeKind, Worker, WorkerBuilder};
 
-use crate::delivery::Delivery;
-use crate::handler::HandlerError;
-use crate::storage::Gate;
-
-/// A durable queue of verified deliveries, which also deduplicates them.
-///
-/// Clones share the same queue. [The module's example](crate::inbox) shows an inbox behind a
-/// receiver.
-///
-/// Requires the feature `sqlite`, `postgres` or `sqlx-0_9`.
-///
-/// # Examples
-///
-/// ```
-/// use hookproof::inbox::Inbox;
-/// # async fn on_event(_: hookproof::Delivery) -> Result<(), hookproof::HandlerError> { Ok(()) }
-///
-/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
-/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
-/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
-/// # let delivery = stripe.delivery(&event);
-/// # let dir = tempfile::tempdir()?;
-/// # let data_dir = dir.path();
-/// let inbox = Inbox::sqlite(data_dir.join("inbox.db")).await?;
-/// inbox.accept(delivery.clone()).await?;
-/// inbox.accept(delivery).await?; // A duplicate is not stored again.
-/// assert_eq!(inbox.counts().await?.pending(), 1);
-///
-/// inbox.worker(on_event).run_until_idle().await?;
-/// assert_eq!(inbox.counts().await?.done(), 1);
-/// # Ok(()) }
-/// ```
-#[derive(Clone)]
-pub struct Inbox {
-    backend: Arc<dyn Backend>,
-    gate: Arc<Gate>,
-    idle_workers: Arc<IdleWorkers>,
-    settings: AcceptSettings,
-}
-
-impl Inbox {
-    fn new(backend: impl Backend + 'static) -> Self {
-        let (gate, settings) = (Arc::new(Gate::new()), AcceptSettings::default());
-        Self { backend: Arc::new(backend), gate, idle_workers: Arc::default(), settings }
-    }
-
-    /// Returns a builder for a worker that runs `handler` on this inbox's events.
-    ///
-    /// The worker runs the events of every sender, unless you limit it with
-    /// [`WorkerBuilder::only`].
-    pub fn worker<F>(
-        &self,
-        handler: impl Fn(Delivery) -> F + Send + Sync + 'static,
-    ) -> WorkerBuilder
-    where
-        F: Future<Output = Result<(), HandlerError>> + Send + 'static,
-    {
-        WorkerBuilder::new(
-            self.backend.clone(),
-            self.idle_workers.clone(),
-            Box::new(move |delivery| Box::pin(handler(delivery))),
-        )
-    }
-}
-
-/// An id that is too large for the database matches no row.
-fn row_id(id: u64) -> i64 {
-    id.try_into().unwrap_or(i64::MAX)
-}
-
-impl fmt::Debug for Inbox {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Inbox").finish_non_exhaustive()
-    }
-}
+pub use crate::delivery::Key;
+#[cfg(feature = "postgres-no-provider")]
+pub use crate::storage::postgres::PostgresOptions;
+pub use crate::storage::{StoreError, StoreErrorKind};

@@ -1,12 +1,12 @@
 //! The ways to open an inbox.
 
-use super::{Inbox, backend};
+use super::handle::Inbox;
 use crate::storage::StoreError;
 #[cfg(feature = "sqlite")]
-use crate::storage::sqlite::OpenMode;
+use {super::tables::SqliteTables, crate::storage::sqlite::OpenMode};
 #[cfg(feature = "postgres-no-provider")]
 use {
-    super::{backend::Backend, schema},
+    super::tables::{POSTGRES_SCHEMA, PostgresTables},
     crate::storage::postgres::{PostgresOptions, Table},
 };
 
@@ -61,28 +61,27 @@ impl Inbox {
     /// Returns the same errors as [`SqliteStore::open`](crate::dedup::SqliteStore::open).
     #[cfg(feature = "sqlite")]
     pub async fn sqlite(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        backend::SqliteBackend::open(path.as_ref(), OpenMode::CreateOrMigrate).await.map(Self::new)
+        SqliteTables::open(path.as_ref(), OpenMode::CreateOrMigrate).await.map(Self::new)
     }
 
     /// Opens an inbox that is already in a SQLite file, and never creates or migrates one.
     ///
-    /// Use this in a tool that looks after another program's inbox. If the inbox needs a migration,
-    /// then `accept`, `replay`, `health` and workers fail with
-    /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). The other methods still work.
+    /// Use this in a tool that looks after another program's inbox.
     ///
     /// Requires the feature `sqlite`.
     ///
     /// # Errors
     ///
     /// Returns the same errors as [`sqlite`](Self::sqlite). Also returns an error, and changes
-    /// nothing, if the file does not exist or holds no inbox.
+    /// nothing, if the file does not exist, holds no inbox, or holds one that [needs a
+    /// migration](super::StoreErrorKind::OlderSchema).
     #[cfg(feature = "sqlite")]
     pub async fn sqlite_existing(path: impl AsRef<std::path::Path>) -> Result<Self, StoreError> {
-        backend::SqliteBackend::open(path.as_ref(), OpenMode::Existing).await.map(Self::new)
+        SqliteTables::open(path.as_ref(), OpenMode::Existing).await.map(Self::new)
     }
 
     /// Connects to an inbox in PostgreSQL, given a URL or [`PostgresOptions`], and creates or
-    /// migrates the inbox's table.
+    /// migrates the inbox's tables.
     ///
     /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
@@ -91,32 +90,28 @@ impl Inbox {
     /// Returns the same errors as [`PostgresStore::connect`](crate::dedup::PostgresStore::connect).
     #[cfg(feature = "postgres-no-provider")]
     pub async fn postgres(options: impl Into<PostgresOptions>) -> Result<Self, StoreError> {
-        backend::PostgresBackend::connect(options.into())
-            .await
-            .and_then(|backend| backend.check_current().map(|()| Self::new(backend)))
+        PostgresTables::connect(options.into()).await.map(Self::new)
     }
 
     /// Connects to an inbox that is already in PostgreSQL, and never creates or migrates one.
     ///
-    /// Use this in a tool that looks after another program's inbox. If the inbox needs a migration,
-    /// then `accept`, `replay`, `health` and workers fail with
-    /// [`OlderSchema`](crate::dedup::StoreErrorKind::OlderSchema). The other methods still work.
+    /// Use this in a tool that looks after another program's inbox.
     ///
     /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
     /// # Errors
     ///
     /// Returns the same errors as [`postgres`](Self::postgres). Also returns an error if the table
-    /// does not exist.
+    /// does not exist or [needs a migration](super::StoreErrorKind::OlderSchema).
     #[cfg(feature = "postgres-no-provider")]
     pub async fn postgres_existing(
         options: impl Into<PostgresOptions>,
     ) -> Result<Self, StoreError> {
-        backend::PostgresBackend::connect(options.into().create_table(false)).await.map(Self::new)
+        Self::postgres(options.into().create_table(false)).await
     }
 
-    /// Returns the SQL that creates an inbox's PostgreSQL table with the name `table`, for your own
-    /// migration tool.
+    /// Returns the SQL that creates an inbox's PostgreSQL tables and functions, whose names start
+    /// with `table`, for your own migration tool.
     ///
     /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
@@ -125,13 +120,13 @@ impl Inbox {
     /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows.
     #[cfg(feature = "postgres-no-provider")]
     pub fn postgres_schema_sql(table: &str) -> Result<String, StoreError> {
-        Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
+        Ok(POSTGRES_SCHEMA.creation_sql(&Table::new(table, &POSTGRES_SCHEMA)?))
     }
 
     /// Returns the SQL that [migrates](crate::manual::upgrading#migrations) the PostgreSQL table
     /// `table` from schema version `from_version` to this release's version.
     ///
-    /// The SQL is empty if the table needs no change.
+    /// The SQL is one statement, or empty if the table needs no change.
     ///
     /// Requires the feature `postgres` or `sqlx-0_9`.
     ///
@@ -141,7 +136,7 @@ impl Inbox {
     /// `from_version` is 0.
     #[cfg(feature = "postgres-no-provider")]
     pub fn postgres_migration_sql(table: &str, from_version: u32) -> Result<String, StoreError> {
-        schema::POSTGRES.migration_sql(&Table::new(table)?, from_version)
+        POSTGRES_SCHEMA.migration_sql(&Table::new(table, &POSTGRES_SCHEMA)?, from_version)
     }
 }
 

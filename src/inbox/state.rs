@@ -1,51 +1,112 @@
-//! The parts of a row that the state machine decides on.
+//! The states of an event.
+//!
+//! ```text
+//!          waiting      ┌── fail, postpone or lapse ──┐
+//!           ▲   │       ▼                             │
+//! accept ───┴───┴──► pending ────── pick up ──────► running ──► done or unrouted ──► expired
+//!                       ▲                            │  ▲  └── lapse ──► suspect
+//!                       │                            │  └─ pick up alone ───┘
+//!           requeue, replay or revive           fail or lapse
+//!                       └────── dead ◄───────────────┘
+//! ```
+
+use serde::{Deserialize, Serialize};
+
+/// The state of an event in an inbox.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::inbox::EntryState;
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+/// # inbox.accept(stripe.delivery(&event)).await?;
+/// let waiting = inbox.find(&hookproof::inbox::Filter::new().state(EntryState::Pending), 0, 100).await?;
+/// assert!(waiting.iter().all(|entry| entry.due_at().is_some()));
+/// # assert_eq!(waiting.len(), 1);
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum EntryState {
+    /// The event is waiting for its first attempt or for a retry.
+    Pending,
+    /// A worker has picked up the event.
+    Running,
+    /// The event is finished. Its dedup key is kept for the retention time, and its body for the
+    /// time that [`keep_bodies`](super::Inbox::keep_bodies) sets.
+    Done,
+    /// The event is a dead letter: the inbox has given up on it. A dead letter is kept whole until
+    /// it is requeued, replayed, redelivered or deleted.
+    Dead,
+    /// The worker's [`Routes`](crate::Routes) had no route for the event's type. Its body is kept
+    /// for the retention time, and it runs if it is replayed or redelivered.
+    Unrouted,
+}
+
+impl EntryState {
+    /// The states that are shown as this one.
+    pub(super) fn states(self) -> &'static [State] {
+        match self {
+            Self::Pending => &[State::Pending, State::Waiting, State::Suspect],
+            Self::Running => &[State::Running],
+            Self::Done => &[State::Done, State::Committed, State::Expired],
+            Self::Dead => &[State::Dead],
+            Self::Unrouted => &[State::Unrouted, State::Expired],
+        }
+    }
+
+    pub(super) fn of(state: State) -> Self {
+        let all = [Self::Pending, Self::Running, Self::Done, Self::Dead, Self::Unrouted];
+        all.into_iter().find(|shown| shown.states().contains(&state)).unwrap_or(Self::Done)
+    }
+}
 
 /// The names that [`as_str`](Self::as_str) gives are stored data.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum State {
     Pending,
+    /// Pending, but behind another job with its order key. No pickup looks at it.
+    Waiting,
     /// Pending, but it may have killed its worker, so it is run with no other event beside it.
     Suspect,
-    /// Pending, but behind another row with its order key. No pickup looks at it.
-    Waiting,
     Running,
-    Done,
+    /// Running, and its handler's own transaction has finished it.
+    Committed,
     Dead,
+    Done,
+    Unrouted,
+    /// Only its key's hashes are left. If it was running, so is its job, until the handler ends.
+    Erased,
+    /// Done, unrouted or erased for longer than the retention time, and not yet deleted.
+    Expired,
 }
 
 impl State {
-    pub(super) const ALL: [Self; 6] =
-        [Self::Pending, Self::Suspect, Self::Waiting, Self::Running, Self::Done, Self::Dead];
+    /// In the order of the variants.
+    pub(super) const ALL: [(Self, &'static str); 10] = [
+        (Self::Pending, "pending"),
+        (Self::Waiting, "waiting"),
+        (Self::Suspect, "suspect"),
+        (Self::Running, "running"),
+        (Self::Committed, "committed"),
+        (Self::Dead, "dead"),
+        (Self::Done, "done"),
+        (Self::Unrouted, "unrouted"),
+        (Self::Erased, "erased"),
+        (Self::Expired, "expired"),
+    ];
 
     pub(super) fn as_str(self) -> &'static str {
-        match self {
-            Self::Pending => "pending",
-            Self::Suspect => "suspect",
-            Self::Waiting => "waiting",
-            Self::Running => "running",
-            Self::Done => "done",
-            Self::Dead => "dead",
-        }
+        Self::ALL[self as usize].1
     }
 
-    pub(super) fn parse(name: &str) -> Option<Self> {
-        Self::ALL.into_iter().find(|state| state.as_str() == name)
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Counters {
-    /// How often the row was picked up since it was accepted, requeued or replayed.
-    pub(super) attempts: i64,
-    /// How many of those attempts ended with a lapsed lease.
-    pub(super) lapses: i64,
-    /// Whether the latest attempt ran with no other event beside it.
-    pub(super) is_alone: bool,
-}
-
-impl Counters {
-    /// The attempts that count against the limit. A lapse may have been another event's fault.
-    pub(super) fn tries(self) -> i64 {
-        self.attempts - self.lapses
+    /// A damaged row counts as pending, so that it does not hide the others.
+    pub(super) fn parse(name: &str) -> Self {
+        Self::ALL.into_iter().find(|state| state.1 == name).map_or(Self::Pending, |state| state.0)
     }
 }

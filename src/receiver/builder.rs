@@ -399,6 +399,10 @@ impl<State> ReceiverBuilder<State> {
         {
             panic!("{mistake}");
         }
+        #[cfg(feature = "metrics")]
+        if let Verifiers::Fixed(verifier) = &verifiers {
+            super::report::start_counters(lock(verifier).scheme(), &settings.scope);
+        }
         let in_memory = || Claims::new(MemoryStore::with_capacity(1), settings.lease);
         Receiver(Arc::new(Shared {
             in_flight: InFlight::new(Load {

@@ -139,7 +139,7 @@ impl<'a> RequestContext<'a> {
         let conclude = |result: Result<R, Interruption>| {
             let settlement = match &result {
                 Ok(response) => {
-                    Some(Settlement::of(is_success(response.status()) && !self.is_unrouted()))
+                    Some(Settlement::of(self.has_finished(response)))
                 }
                 Err(Interruption::Panicked) => Some(Settlement::Release),
                 Err(Interruption::TimedOut) => None,
@@ -168,17 +168,20 @@ impl<'a> RequestContext<'a> {
         }
     }
 
-    fn is_unrouted(&self) -> bool {
-        self.delivery.as_ref().is_some_and(|delivery| delivery.0.notes.is_unrouted())
+    fn has_finished(&self, response: &impl HandlerResponse) -> bool {
+        let is_in_inbox = |delivery: &Delivery| delivery.0.recorded.is_left_to_inbox();
+        is_success(response.status())
+            && response.failure().is_none_or(|failure| failure.kind != OutcomeKind::Unrouted)
+            && !self.delivery.as_ref().is_some_and(is_in_inbox)
     }
 
     /// Reports the handler's response, and gives it the status that the sender needs.
     fn finish_response(&self, response: &mut impl HandlerResponse) {
         let status = response.status();
-        if is_success(status) {
-            let kind = match self.delivery.as_ref().map(|delivery| &delivery.0.notes) {
-                Some(notes) if notes.is_duplicate() => OutcomeKind::Duplicate,
-                Some(notes) if notes.is_unrouted() => OutcomeKind::Unrouted,
+        let failure = response.failure();
+        if is_success(status) && failure.as_ref().is_none_or(|it| it.kind != OutcomeKind::Unrouted) {
+            let kind = match &self.delivery {
+                Some(delivery) if delivery.0.recorded.is_duplicate() => OutcomeKind::Duplicate,
                 _ => OutcomeKind::Handled,
             };
             if matches!(status, StatusCode::OK | StatusCode::NO_CONTENT) {
@@ -186,7 +189,7 @@ impl<'a> RequestContext<'a> {
             }
             return self.report_outcome(&kind.into(), response.status());
         }
-        let Some(failure) = response.failure() else {
+        let Some(failure) = failure else {
             let needs_503 =
                 self.scheme().is_some_and(|scheme| scheme.retries() == Retries::Unavailable);
             if needs_503 && status.is_server_error() {

@@ -74,3 +74,15 @@ impl RequestContext<'_> {
         metrics::histogram!("hookproof_request_duration_seconds", labels.iter()).record(elapsed);
     }
 }
+
+/// Starts the counters that alerts watch at 0, because Prometheus sees no increase in a series that starts at 1.
+#[cfg(feature = "metrics")]
+pub(super) fn start_counters(scheme: &Scheme, scope: &str) {
+    use OutcomeKind::*;
+    let failures = [HandlerFailed, HandlerPanicked, HandlerTimedOut, StoreUnavailable, AtCapacity];
+    for kind in failures.into_iter().chain([Unverified, Unrouted, TooLarge, TooOld]) {
+        let labels = [("sender", scheme.name()), ("scope", scope), ("outcome", kind.as_str())];
+        let labels = labels.map(|(name, value)| (name, value.to_owned()));
+        metrics::counter!("hookproof_requests_total", &labels).increment(0);
+    }
+}

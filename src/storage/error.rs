@@ -47,6 +47,8 @@ pub enum StoreErrorKind {
     SignatureReused,
     /// The event is older than the retention time, so it may have finished and been forgotten.
     TooOld,
+    /// The events cannot be replayed, because their bodies are no longer kept.
+    BodyNotKept,
 }
 
 impl StoreError {

@@ -1,42 +1,30 @@
-//! The numbered migrations of one stored component. Each driver applies them in its own way.
+//! The tables of one stored component, and how older ones become them. Each driver applies the SQL in its own way.
 
 use super::{StoreError, StoreErrorKind};
 
-/// One step in a component's history. Once it is released, it never changes.
-pub(crate) struct Migration<Change> {
-    /// The version that the component has after this step.
-    pub(crate) version: i64,
-    pub(crate) change: Change,
+/// The tables of one component in one kind of database.
+pub(crate) struct Schema {
+    pub(crate) component: &'static str,
+    /// Their default names. The first has had its name in every version.
+    pub(crate) tables: &'static [&'static str],
+    /// The scripts that create this release's tables.
+    pub(crate) creation: &'static [&'static str],
+    /// The scripts that take version 1 to 2, then those that take 2 to 3, and so on.
+    pub(crate) migrations: &'static [&'static [&'static str]],
 }
 
-/// The tables of one component in one kind of database. The first migration creates them.
-pub(crate) struct Schema<Change: 'static> {
-    pub(super) component: &'static str,
-    migrations: &'static [Migration<Change>],
-}
-
-impl<Change> Schema<Change> {
-    /// In a `static`, wrong numbers fail the build.
-    pub(crate) const fn new(
-        component: &'static str,
-        migrations: &'static [Migration<Change>],
-    ) -> Self {
-        let mut count = 0;
-        while count < migrations.len() {
-            count += 1;
-            assert!(migrations[count - 1].version == count as i64, "number the migrations 1, 2, 3");
-        }
-        Self { component, migrations }
-    }
-
+impl Schema {
     /// The version that this release writes and reads.
     pub(super) fn version(&self) -> i64 {
-        self.migrations.len() as i64
+        self.migrations.len() as i64 + 1
     }
 
-    /// The migrations that a component at `version` has had, and those that it lacks.
-    pub(super) fn split_at(&self, version: i64) -> (&[Migration<Change>], &[Migration<Change>]) {
-        self.migrations.split_at(version.clamp(0, self.version()) as usize)
+    /// The scripts that bring `version` to this release's. Version 0 has no tables.
+    pub(super) fn scripts_from(&self, version: i64) -> Vec<&'static str> {
+        match usize::try_from(version - 1) {
+            Ok(applied) => self.migrations.get(applied..).unwrap_or_default().concat(),
+            Err(_) => self.creation.to_vec(),
+        }
     }
 
     /// The error for a component that must not be migrated. `cure` says how to do that by hand.

@@ -39,5 +39,5 @@ pub use error::{StoreError, StoreErrorKind};
 #[cfg(feature = "receiver")]
 pub(crate) use gate::Gate;
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-pub(crate) use migration::{Migration, Schema};
+pub(crate) use migration::Schema;
 pub use owner::Owner;

@@ -145,7 +145,7 @@ async fn it_requeues_on_postgres_and_creates_no_table() {
 
     let (inbox, sample) = (place.inbox().await, Sample::json(json!({ "id": "e1" })));
     inbox.accept(TestSender::new(senders::dosya()).delivery(&sample)).await.unwrap();
-    place.sql("UPDATE hookproof_inbox SET state = 'dead'").await;
+    place.set_jobs("%", "state = 'dead'").await;
     assert_eq!(run(&["inbox", "dead", "--json"]).json(0)["dead"][0]["event_id"], "e1");
     run(&["inbox", "requeue", "1"]).assert_says(0, "requeued 1");
     assert_eq!(run(&["inbox", "--json"]).json(0)["pending"], 1);

@@ -30,9 +30,7 @@ pub(crate) async fn a_delivery_is_stored_whole_and_without_credentials(place: Pl
     let builder = Receiver::builder(verifier(senders::github())).scope("ci");
     receive(&place.inbox().await, builder, request).await;
 
-    let table = if place.is_postgres() { "" } else { "JOIN hookproof_inbox_body USING (id)" };
-    let texts =
-        place.texts(&format!("SELECT key || event || request FROM hookproof_inbox {table}")).await;
+    let texts = place.texts("SELECT key || request FROM hookproof_inbox, hookproof_inbox_bodies").await;
     assert!(!texts[0].contains("credential") && !texts[0].contains(&signature));
 
     let (inbox, runs) = (place.inbox().await, Runs::default());
@@ -117,8 +115,7 @@ pub(crate) async fn a_finished_event_loses_its_body_and_later_its_id(place: Plac
     let kept = reach(&inbox, EntryState::Done, 1).await.remove(0);
     assert_eq!(kept.event_id(), Some("kept"));
     assert!(inbox.delivery(kept.id()).await.unwrap().is_none());
-    let bodies = if place.is_postgres() { "hookproof_inbox" } else { "hookproof_inbox_body" };
-    assert_eq!(place.count(&format!("{bodies} WHERE body IS NOT NULL")).await, 0);
+    assert_eq!(place.count("hookproof_inbox_bodies").await, 0);
 }
 
 pub(crate) async fn listing_goes_by_pages(place: Place) {

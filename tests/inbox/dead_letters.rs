@@ -75,15 +75,19 @@ pub(crate) async fn purge_takes_only_the_dead(place: Place) {
     {
         assert_eq!(inbox.purge(id).await.unwrap(), is_purged);
     }
-    assert_eq!(inbox.erase(&dead_letters()).await.unwrap(), 2);
+    assert_eq!(inbox.purge_all(&hookproof::inbox::Filter::new()).await.unwrap(), 2);
     assert!(inbox.delivery(dead[0].id()).await.unwrap().is_none());
     assert!(inbox.delivery(waiting).await.unwrap().is_some());
+
+    assert_eq!(place.count("hookproof_inbox").await, 1, "nothing is left");
+    inbox.accept(delivery("b")).await.unwrap();
+    assert_eq!(Runs::of_all_due(&inbox).await, ["waiting", "b"]);
 }
 
 pub(crate) async fn a_damaged_row_dies_alone(place: Place) {
     let (inbox, runs) = (place.inbox().await, Runs::default());
     inbox.accept(delivery("damaged")).await.unwrap();
-    place.sql("UPDATE hookproof_inbox SET event = '{'").await;
+    place.sql("UPDATE hookproof_inbox_bodies SET request = '{'").await;
     inbox.accept(delivery("sound")).await.unwrap();
     let worker = runs.worker(&inbox, async |_| Ok(())).spawn();
     assert!(

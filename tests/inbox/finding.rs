@@ -51,6 +51,7 @@ pub(crate) async fn each_text_finds_itself_and_no_other(place: Place) {
         }
     }
     assert_eq!(found(&inbox, Filter::new().event_type("a*b")).await, ["ab", "a\"b", "a\0b"]);
+    assert_eq!(found(&inbox, Filter::new().event_type("*A9")).await, [""; 0], "the code of é");
     assert_eq!(found(&inbox, Filter::new().tenant("a*")).await, [""; 0]);
     assert_eq!(Runs::of_all_due(&inbox).await.len(), texts.len());
 }
@@ -183,5 +184,39 @@ pub(crate) async fn a_url_opens_either_database(place: Place) {
         assert!(
             error.kind() == StoreErrorKind::InvalidConfig && !error.to_string().contains("hunter2")
         );
+    }
+}
+
+pub(crate) async fn counts_tell_retrying_events_from_new_ones(place: Place) {
+    let inbox = place.inbox().await;
+    accept_all(&inbox, ["failed"]).await;
+    inbox.worker(async |_| Err("no".into())).backoff(secs(3600), secs(3600)).run_until_idle().await.unwrap();
+    let backlog = inbox.backlog().await.unwrap();
+    assert!(backlog.due() == 0 && backlog.oldest_unfinished_age().is_some(), "{backlog:?}");
+    accept_all(&inbox, ["new"]).await;
+    assert_eq!(
+        json!(inbox.counts().await.unwrap()),
+        json!({ "pending": 2, "retrying": 1, "running": 0, "done": 0, "unrouted": 0, "dead": 0 })
+    );
+}
+
+#[tokio::test]
+async fn a_filter_is_read_and_an_entry_is_written_with_serde() {
+    let inbox = Inbox::sqlite(":memory:").await.unwrap();
+    accept_all(&inbox, ["a", "b"]).await;
+    let query = json!({ "state": "pending", "first_id": 2, "since": "2023-11-14T23:13:20+01:00" });
+    let filter: Filter = serde_json::from_value(query).unwrap();
+    assert_eq!(serde_json::from_value::<Filter>(json!(filter)).unwrap(), filter);
+    assert_eq!(json!(filter)["since"], "2023-11-14T22:13:20Z");
+
+    let entries = json!(inbox.find(&filter, 0, 10).await.unwrap());
+    let expected = json!(["b", "v1:05:dosya:00::id:01:b", "pending", null]);
+    assert_eq!(json!([entries[0]["event_id"], entries[0]["key"], entries[0]["state"], entries[1]]), expected);
+    let read: Vec<hookproof::inbox::Entry> = serde_json::from_value(entries.clone()).unwrap();
+    assert_eq!(json!(read), entries);
+
+    // A filter that lost a misspelt condition would erase more than was meant.
+    for (mistake, cause) in [(json!({ "tennant": "a" }), "tennant"), (json!({ "until": "today" }), "such as")] {
+        assert!(serde_json::from_value::<Filter>(mistake).unwrap_err().to_string().contains(cause));
     }
 }

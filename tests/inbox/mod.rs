@@ -1,14 +1,18 @@
 //! The same scenarios on SQLite and on PostgreSQL.
 
 mod accepting;
+mod beside_a_store;
 mod dead_letters;
 mod finding;
+#[cfg(feature = "metrics")]
+mod metrics;
 mod observing;
 mod options;
 mod ordering;
 mod recovery;
 mod replay_and_erasure;
 mod resends;
+mod routing;
 mod scheduling;
 #[cfg(feature = "sqlx-0_9")]
 mod transactions;
@@ -37,6 +41,7 @@ on_both_databases![
     recovery::suspects_hold_up_only_one_worker,
     recovery::a_lone_busy_worker_takes_turns_between_suspects_and_other_events,
     recovery::a_late_result_does_not_finish_a_revived_event,
+    recovery::a_lapsed_suspect_of_another_worker_holds_nothing_back,
     recovery::deliveries_and_queries_go_on_during_a_bulk_change,
     options::a_retry_waits_for_work_that_outlives_a_timeout,
     options::an_idle_worker_can_leave_the_database_alone,
@@ -45,6 +50,7 @@ on_both_databases![
     finding::pages_cross_a_gap_of_other_events,
     finding::an_entry_shows_its_recent_attempts,
     finding::the_backlog_is_what_is_due,
+    finding::counts_tell_retrying_events_from_new_ones,
     finding::health_fails_while_no_delivery_can_be_stored,
     finding::a_url_opens_either_database,
     observing::hooks_hear_of_each_attempt_and_each_dead_letter,
@@ -56,23 +62,34 @@ on_both_databases![
     ordering::a_requeued_event_keeps_its_place_and_a_redelivered_one_goes_last,
     ordering::a_postponed_event_steps_aside_and_spends_no_attempt,
     ordering::an_event_that_is_postponed_for_its_whole_retention_is_dead,
-    ordering::a_line_that_nobody_advanced_is_found,
+    ordering::a_postponed_event_rejoins_a_busy_line_when_it_is_due,
+    ordering::a_new_event_goes_before_one_that_is_postponed_to_a_later_time,
     ordering::an_order_function_that_panics_loses_no_event,
     replay_and_erasure::only_done_or_dead_events_with_a_body_are_replayed,
     replay_and_erasure::a_kept_body_goes_at_its_time_and_its_id_stays,
     replay_and_erasure::a_late_result_does_not_finish_a_replayed_event,
-    replay_and_erasure::erasure_takes_a_tenants_events_in_every_state_with_their_ids,
+    replay_and_erasure::erasure_takes_a_tenants_events_in_every_state_for_good,
+    replay_and_erasure::a_replay_that_can_only_be_a_mistake_is_an_error,
+    replay_and_erasure::an_erased_event_holds_its_line_until_its_handler_ends,
+    replay_and_erasure::an_erased_event_whose_worker_has_died_frees_its_line,
+    replay_and_erasure::an_erased_key_is_forgotten_after_the_retention_time,
+    routing::another_senders_events_wait_for_their_own_worker,
+    routing::an_event_with_no_route_is_unrouted_until_it_is_replayed_or_resent,
+    beside_a_store::what_a_store_has_finished_stays_finished,
+    beside_a_store::a_store_before_the_inbox_does_not_keep_a_dead_letter_dead,
+    resends::an_event_too_old_to_be_recognised_is_a_dead_letter,
     resends::each_signed_item_is_stored_once,
     resends::a_replay_cannot_change_a_body_that_is_not_signed,
     resends::a_retry_that_is_signed_afresh_is_a_duplicate_or_revives,
     scheduling::a_tenant_is_not_kept_behind_anothers_backlog,
     scheduling::more_tenants_than_a_page_all_get_a_turn_before_any_gets_a_third,
+    scheduling::a_tenant_that_had_nothing_waiting_goes_before_thousands_that_have,
     scheduling::a_cap_keeps_places_free_for_other_tenants,
     scheduling::a_worker_can_take_only_some_events,
     scheduling::running_until_idle_commits_all_and_takes_lapsed_events,
     scheduling::running_until_idle_deletes_expired_rows_before_it_returns,
     scheduling::a_run_with_a_time_limit_leaves_no_event_taken,
-    scheduling::events_that_were_fetched_ahead_are_handed_back,
+    scheduling::a_quick_worker_takes_no_more_than_it_has_places_for,
     scheduling::a_deadline_stops_handlers_and_hands_their_events_back,
-    scheduling::an_idle_worker_is_handed_each_new_event_once,
+    scheduling::an_idle_worker_runs_each_new_event_once,
 ];

@@ -35,8 +35,7 @@ impl Told {
 pub(crate) async fn hooks_hear_of_each_attempt_and_each_dead_letter(place: Place) {
     let (inbox, outcomes, dead) = (place.inbox().await, Told::default(), Told::default());
     accept_all(&inbox, ["killer"]).await;
-    place
-        .sql("UPDATE hookproof_inbox SET state = 'running', attempts = 5, lapses = 4, alone = true")
+    place.set_jobs("%", "state = 'running', attempts = 5, lapses = 4, alone = true, owner = 1")
         .await;
     accept_all(&inbox, ["bad", "erased", "flaky", "good", "later"]).await;
     let eraser = inbox.clone();
@@ -84,13 +83,13 @@ pub(crate) async fn an_unrouted_event_can_be_replayed_and_a_misfit_requeued(plac
     assert_eq!(told.all(), ["misfit dead", "unknown unrouted"]);
     assert!(reach(&inbox, EntryState::Dead, 1).await[0].last_error().unwrap().contains("_amount"));
 
-    assert_eq!(inbox.replay(&Filter::new()).await.unwrap(), 2);
+    assert_eq!(inbox.replay(&Filter::new().replayable()).await.unwrap(), 2);
     run(Routes::new()
         .on(senders::dosya(), "misfit", async |_: Value, _| Ok(()))
         .fallback(async |_| Ok(())))
     .await;
     assert_eq!(found(&inbox, Filter::new().state(EntryState::Done)).await, ["misfit", "unknown"]);
-    assert_eq!(inbox.replay(&Filter::new()).await.unwrap(), 0, "the fallback has discarded it");
+    assert_eq!(inbox.replay(&Filter::new().replayable()).await.unwrap(), 0, "the fallback has discarded it");
 }
 
 pub(crate) async fn a_duplicate_is_reported_as_one(place: Place) {
@@ -114,37 +113,4 @@ pub(crate) async fn an_attempts_span_names_the_requests_trace(place: Place) {
     runs.worker(&place.inbox().await, async |_| Ok(())).run_until_idle().await.unwrap();
     assert_eq!(runs.all()[0].trace_context(), Some(&*trace));
     assert!(logs::lines_with(&trace).iter().any(|line| line.contains("the event is finished")));
-}
-
-/// The recorder is this thread's, which runs all of the test's tasks.
-#[cfg(feature = "metrics")]
-#[tokio::test]
-async fn metrics_have_no_label_that_a_stranger_or_a_tenant_chooses() {
-    let recorder = metrics_exporter_prometheus::PrometheusBuilder::new().build_recorder();
-    let _guard = metrics::set_default_local_recorder(&recorder);
-    let place = Place::sqlite().await;
-    let (inbox, receiver) = (place.inbox().await, builder().scope("files").verify_only());
-    for request in
-        [event("e1"), event("e1"), event("e2"), with_header(event("e3"), "x-dosya-signature", "x")]
-    {
-        receiver.handle(request.map(Full::new), inbox.handler()).await;
-    }
-    inbox
-        .accept(of_tenant("acme", json!({ "id": "e4", "type": "secret.type" })).await)
-        .await
-        .unwrap();
-    let _worker = inbox.worker(async |_| Ok(())).only(Filter::new().scope("files")).spawn();
-    let expected = [
-        r#"hookproof_requests_total{sender="dosya",scope="files",outcome="handled"} 2"#,
-        r#"hookproof_requests_total{sender="dosya",scope="files",outcome="duplicate"} 1"#,
-        r#"hookproof_request_duration_seconds_count{sender="dosya",scope="files",outcome="unverified"} 1"#,
-        r#"hookproof_inbox_attempts_total{sender="dosya",scope="files",outcome="handled"} 2"#,
-        r#"hookproof_inbox_attempt_duration_seconds_count{sender="dosya",scope="files",outcome="handled"} 2"#,
-        r#"hookproof_inbox_backlog_events{inbox="webhooks.db"} 1"#,
-        r#"hookproof_inbox_backlog_age_seconds{inbox="webhooks.db"}"#,
-    ];
-    let text = || recorder.handle().render();
-    eventually("all series", async || expected.iter().all(|line| text().contains(line))).await;
-    Runs::of_all_due(&inbox).await;
-    assert!(!text().contains("acme") && !text().contains("secret"), "{}", text());
 }

@@ -29,11 +29,11 @@ pub(crate) async fn a_retry_waits_for_work_that_outlives_a_timeout(place: Place)
 pub(crate) async fn an_idle_worker_can_leave_the_database_alone(place: Place) {
     let (inbox, runs) = (place.inbox().await, Runs::default());
     inbox.accept(delivery("e1")).await.unwrap();
-    place.sql("UPDATE hookproof_inbox SET state = 'dead'").await;
+    place.set_jobs("%", "state = 'dead'").await;
     runs.worker(&inbox, async |_| Ok(())).lease(ms(300)).idle_poll_interval(secs(3600)).spawn();
     // A worker reads the schedule once more, 5 s after it was last woken.
     sleep(secs(8)).await;
-    place.sql("UPDATE hookproof_inbox SET state = 'pending'").await;
+    place.set_jobs("%", "state = 'pending'").await;
     sleep(secs(1)).await;
     // SQLite's change counter shows even this write, which sent no notification.
     assert!(runs.ids().is_empty() || !place.is_postgres());

@@ -146,7 +146,7 @@ pub(crate) async fn a_postponed_event_steps_aside_and_spends_no_attempt(place: P
 pub(crate) async fn an_event_that_is_postponed_for_its_whole_retention_is_dead(place: Place) {
     let inbox = place.inbox().await;
     accept_all(&inbox, ["e1"]).await;
-    place.sql("UPDATE hookproof_inbox SET retention_ms = 1500").await;
+    place.sql("UPDATE hookproof_inbox_bodies SET retention_ms = 1500").await;
     let runs = Runs::default();
     let _worker = runs.worker(&inbox, async |_| Err(HandlerError::retry_after(ms(100)))).spawn();
     let dead = reach(&inbox, EntryState::Dead, 1).await.remove(0);
@@ -157,23 +157,34 @@ pub(crate) async fn an_event_that_is_postponed_for_its_whole_retention_is_dead(p
     assert!((2..=17).contains(&(runs.ids().len() - before)), "a requeue starts the time again");
 }
 
-pub(crate) async fn a_line_that_nobody_advanced_is_found(place: Place) {
-    let inbox = by_prefix(place.inbox().await);
-    let finish_silently = async |id| {
-        let due = if place.is_postgres() { "now() + interval '1 day'" } else { "4e12" };
-        place
-            .sql(&format!(
-                "UPDATE hookproof_inbox SET state = 'done', due_at = {due} WHERE key LIKE '%{id}'"
-            ))
-            .await;
+/// Each run accepts one more event into the line, so the line is never empty.
+pub(crate) async fn a_postponed_event_rejoins_a_busy_line_when_it_is_due(place: Place) {
+    let (inbox, runs) = (by_prefix(place.inbox().await), Runs::default());
+    accept_all(&inbox, ["a-postponed", "a-0"]).await;
+    let (own, own_runs) = (inbox.clone(), runs.clone());
+    let work = move |delivery: Delivery| {
+        let (inbox, serial) = (own.clone(), own_runs.ids().len());
+        async move {
+            if serial == 1 && delivery.event_id().unwrap() == "a-postponed" {
+                return Err(HandlerError::retry_after(ms(300)));
+            }
+            accept_all(&inbox, [format!("a-{serial}")]).await;
+            Ok(())
+        }
     };
+    let worker = runs.worker(&inbox, work).spawn();
+    let done = Filter::new().event_id("a-postponed").state(EntryState::Done);
+    eventually("it has run", async || inbox.count(&done).await.unwrap() == 1).await;
+    worker.shutdown().await;
+    assert_eq!(runs.ids()[..2], ["a-postponed", "a-0"]);
+}
+
+pub(crate) async fn a_new_event_goes_before_one_that_is_postponed_to_a_later_time(place: Place) {
+    let inbox = by_prefix(place.inbox().await);
+    accept_all(&inbox, ["a-postponed"]).await;
+    inbox.worker(async |_| Err(HandlerError::retry_after(secs(3600)))).run_until_idle().await.unwrap();
     accept_all(&inbox, ["a-1", "a-2"]).await;
-    finish_silently("a-1").await;
-    assert_eq!(Runs::of_all_due(&inbox).await, ["a-2"]);
-    accept_all(&inbox, ["b-1", "b-2"]).await;
-    finish_silently("b-1").await;
-    let _worker = inbox.worker(async |_| Ok(())).spawn();
-    reach(&inbox, EntryState::Done, 4).await;
+    assert_eq!(Runs::of_all_due(&inbox).await, ["a-1", "a-2"]);
 }
 
 pub(crate) async fn an_order_function_that_panics_loses_no_event(place: Place) {
@@ -182,21 +193,20 @@ pub(crate) async fn an_order_function_that_panics_loses_no_event(place: Place) {
     assert_eq!(Runs::of_all_due(&inbox).await, ["e1"]);
 }
 
-/// A pickup that has not committed is invisible, so only the unique index can keep a second one out.
+/// Each accept races with the result of the event before it. If neither saw the other, the line would stall.
 #[cfg(feature = "postgres")]
-#[tokio::test]
-async fn two_pickups_that_see_different_first_rows_do_not_both_start() {
-    let place = Place::postgres().await;
-    let (inbox, other, runs) =
-        (by_prefix(place.inbox().await), place.client().await, Runs::default());
-    accept_all(&inbox, ["a-1", "a-2"]).await;
-    let pick_up = "BEGIN; UPDATE hookproof_inbox SET state = 'running', owner = 'v2:other',
-        due_at = now() + interval '1 hour' WHERE key LIKE '%a-2'";
-    other.batch_execute(pick_up).await.unwrap();
-    let commit = async {
-        eventually("the pickup waits", async || place.count("pg_locks JOIN pg_stat_activity USING (pid) WHERE NOT granted AND datname = current_database()").await > 0).await;
-        other.batch_execute("COMMIT").await.unwrap();
-    };
-    tokio::join!(runs.worker(&inbox, async |_| Ok(())).run_until_idle(), commit).0.unwrap();
-    assert_eq!(runs.ids(), [""; 0]);
+#[tokio::test(flavor = "multi_thread")]
+async fn a_line_never_stalls_under_any_default_isolation() {
+    for level in ["read committed", "repeatable read"] {
+        let place = Place::postgres().await;
+        let name = &place.texts("SELECT current_database()::text").await[0];
+        place.sql(&format!("ALTER DATABASE {name} SET default_transaction_isolation = '{level}'")).await;
+        let (inbox, runs) = (by_prefix(place.inbox().await), Runs::default());
+        let worker = runs.worker(&place.inbox().await, async |_| Ok(())).spawn();
+        let ids: Vec<_> = (0..300).map(|serial| format!("a-{serial}")).collect();
+        accept_all(&inbox, &ids).await;
+        reach(&inbox, EntryState::Done, ids.len()).await;
+        worker.shutdown().await;
+        assert_eq!(runs.ids(), ids, "{level}");
+    }
 }

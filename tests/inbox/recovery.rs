@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use hookproof::HandlerError;
-use hookproof::inbox::EntryState;
+use hookproof::inbox::{EntryState, Filter};
+use serde_json::json;
 use tokio::sync::Semaphore;
 use tokio::time::sleep;
 
 use crate::support::durable::dead_letters;
-use crate::support::durable::{Runs, delivery, reach};
+use crate::support::durable::{Runs, delivery, of_tenant, reach};
 use crate::support::places::Place;
 use crate::support::relay::Relay;
 use crate::support::*;
@@ -39,7 +40,7 @@ pub(crate) async fn suspects_hold_up_only_one_worker(place: Place) {
     for serial in 0..5 {
         inbox.accept(delivery(&format!("suspect-{serial}"))).await.unwrap();
     }
-    place.sql("UPDATE hookproof_inbox SET state = 'suspect', attempts = 2, lapses = 2").await;
+    place.set_jobs("%", "state = 'suspect', attempts = 2, lapses = 2").await;
     for _ in 0..2 {
         runs.held_worker(&place.inbox().await, &go).spawn();
     }
@@ -58,7 +59,7 @@ pub(crate) async fn a_lone_busy_worker_takes_turns_between_suspects_and_other_ev
     {
         inbox.accept(delivery(&id)).await.unwrap();
     }
-    place.sql("UPDATE hookproof_inbox SET state = 'suspect' WHERE key LIKE '%suspect%'").await;
+    place.set_jobs("%suspect%", "state = 'suspect'").await;
     // Each run holds a clone of this.
     let company = Arc::new(());
     let handler = move |delivery: hookproof::Delivery| {
@@ -82,7 +83,7 @@ pub(crate) async fn a_late_result_does_not_finish_a_revived_event(place: Place) 
     inbox.accept(delivery("e1")).await.unwrap();
     let worker = runs.held_worker(&inbox, &go).concurrency(1).spawn();
     eventually("it runs", async || runs.ids().len() == 1).await;
-    place.sql("UPDATE hookproof_inbox SET state = 'dead', owner = NULL").await;
+    place.set_jobs("%", "state = 'dead', owner = NULL").await;
     sleep(ms(2)).await;
     inbox.accept(delivery("e1")).await.unwrap();
     go.add_permits(2);
@@ -113,4 +114,63 @@ pub(crate) async fn deliveries_and_queries_go_on_during_a_bulk_change(place: Pla
         assert!(left_midway > 0);
         assert_eq!((changed.unwrap(), inbox.counts().await.unwrap().dead()), (DEAD, 0));
     }
+}
+
+pub(crate) async fn a_lapsed_suspect_of_another_worker_holds_nothing_back(place: Place) {
+    let (inbox, runs) = (place.inbox().await, Runs::default());
+    inbox.accept(of_tenant("theirs", json!({ "id": "abandoned" })).await).await.unwrap();
+    inbox.accept(of_tenant("ours", json!({ "id": "suspect" })).await).await.unwrap();
+    place.set_jobs("abandoned", "state = 'running', owner = 1, alone = true").await;
+    place.set_jobs("suspect", "state = 'suspect'").await;
+    let worker = runs.worker(&inbox, async |_| Ok(())).only(Filter::new().tenant("ours"));
+    worker.run_until_idle().await.unwrap();
+    assert_eq!(runs.ids(), ["suspect"]);
+}
+
+#[tokio::test]
+#[should_panic = "remove `state`"]
+async fn a_worker_that_would_not_see_its_lapsed_events_is_refused() {
+    let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await.unwrap();
+    _ = inbox.worker(async |_| Ok(())).only(Filter::new().state(EntryState::Pending));
+}
+
+/// The runtime has one thread, and the handler blocks it.
+#[tokio::test]
+async fn a_handler_that_blocks_its_thread_keeps_its_lease() {
+    let place = Place::sqlite().await;
+    let (inbox, path) = (place.inbox().await, place.path());
+    inbox.accept(delivery("e1")).await.unwrap();
+    let blocks = move |_| {
+        const LEASE_END: &str = "SELECT due_at FROM hookproof_inbox_jobs";
+        let db = rusqlite::Connection::open(&path).unwrap();
+        let lease_end = || db.query_row(LEASE_END, [], |row| row.get::<_, i64>(0)).unwrap();
+        let first = lease_end();
+        let is_renewed = (0..6000).any(|_| {
+            std::thread::sleep(ms(10));
+            lease_end() > first
+        });
+        std::future::ready(if is_renewed { Ok(()) } else { Err(HandlerError::permanent("lapsed")) })
+    };
+    inbox.worker(blocks).lease(ms(300)).run_until_idle().await.unwrap();
+    assert_eq!(inbox.counts().await.unwrap().done(), 1);
+}
+
+#[cfg(feature = "postgres")]
+#[tokio::test]
+async fn a_result_whose_row_is_locked_keeps_its_place_and_holds_up_no_other() {
+    let place = Place::postgres().await;
+    let (inbox, runs, go) = (place.inbox().await, Runs::default(), Arc::new(Semaphore::new(0)));
+    place.seed_inbox("pending", 20).await;
+    runs.held_worker(&inbox, &go).concurrency(2).spawn();
+    reach(&inbox, EntryState::Running, 2).await;
+    let other = place.client().await;
+    other.batch_execute("BEGIN; SELECT FROM hookproof_inbox_jobs WHERE event = 1 FOR UPDATE").await.unwrap();
+    go.add_permits(10);
+    reach(&inbox, EntryState::Done, 9).await;
+    sleep(ms(200)).await;
+    assert_eq!((runs.all().len(), inbox.counts().await.unwrap().running()), (11, 2));
+    other.batch_execute("COMMIT").await.unwrap();
+    go.add_permits(10);
+    reach(&inbox, EntryState::Done, 20).await;
+    assert_eq!(runs.all().len(), 20);
 }

@@ -28,6 +28,7 @@ pub(crate) async fn a_retry_that_is_signed_afresh_is_a_duplicate_or_revives(plac
         let failing = runs.worker(&inbox, async |_| Err(HandlerError::permanent("no")));
         failing.run_until_idle().await.unwrap();
         assert_eq!(runs.all().len(), 1, "{verifier:?}");
+        assert!(inbox.lookup(retry.key().unwrap()).await.unwrap().is_some(), "{verifier:?}");
 
         for (delivery, due) in [(&retry, 1), (&first, 0), (&retry, 0), (&other, 1)] {
             inbox.accept(delivery.clone()).await.unwrap();
@@ -62,7 +63,7 @@ pub(crate) async fn a_replay_cannot_change_a_body_that_is_not_signed(place: Plac
         fail().await;
     }
     assert_eq!(runs.ids(), ["real"; 4]);
-    assert_eq!(inbox.count(&hookproof::inbox::Filter::new().event_id("real")).await.unwrap(), 1);
+    assert_eq!(inbox.count(&hookproof::inbox::Filter::new()).await.unwrap(), 1, "a binding is no entry");
     assert!(
         runs.all()
             .iter()
@@ -89,4 +90,20 @@ pub(crate) async fn each_signed_item_is_stored_once(place: Place) {
     let items = runs.all().into_iter().map(|run| run.json::<Notification>().unwrap().items);
     let codes = items.map(|items| Vec::from_iter(items.into_iter().map(|item| item.event_code)));
     assert_eq!(Vec::from_iter(codes), [["A"], ["B"], ["C"]]);
+}
+
+pub(crate) async fn an_event_too_old_to_be_recognised_is_a_dead_letter(place: Place) {
+    let inbox = place.inbox().await;
+    let old = Sample::bytes(r#"{"event_id":"e1","created_at":"2020-01-01T00:00:00Z"}"#);
+    let old = TestSender::new(senders::square()).delivery(&old);
+    for _ in 0..2 {
+        inbox.accept(old.clone()).await.unwrap();
+        assert_eq!(Runs::of_all_due(&inbox).await, [""; 0]);
+    }
+    let dead = inbox.lookup(old.key().unwrap()).await.unwrap().unwrap();
+    assert!(dead.last_error().unwrap().contains("days old"), "{dead:?}");
+    assert!(inbox.requeue(dead.id()).await.unwrap());
+    assert_eq!(Runs::of_all_due(&inbox).await, ["e1"]);
+    inbox.accept(old).await.unwrap();
+    assert_eq!(inbox.counts().await.unwrap().done(), 1);
 }

@@ -58,8 +58,7 @@ pub(crate) async fn a_tenant_is_not_kept_behind_anothers_backlog(place: Place) {
 
 pub(crate) async fn more_tenants_than_a_page_all_get_a_turn_before_any_gets_a_third(place: Place) {
     let inbox = place.inbox().await;
-    place.seed_inbox("pending", 3300).await;
-    place.sql(r#"UPDATE hookproof_inbox SET event = '{"sender":"dosya","scope":"","tenant":"' || (id % 1100) || '"}'"#).await;
+    place.seed_tenants("pending", 3300, 1100).await;
     let runs = Runs::default();
     runs.worker(&inbox, async |_| Ok(())).run_until_idle().await.unwrap();
     let (runs, mut turns) = (runs.all(), std::collections::HashMap::new());
@@ -88,13 +87,14 @@ pub(crate) async fn a_worker_can_take_only_some_events(place: Place) {
         .accept(TestSender::new(senders::stripe()).delivery(&Sample::json(json!({ "id": "s" }))))
         .await
         .unwrap();
-    place.sql("UPDATE hookproof_inbox SET state = 'suspect' WHERE key LIKE '%c0%'").await;
+    place.set_jobs("%c0%", "state = 'suspect'").await;
     // These workers must not judge a lapse of another's event by their own limits.
-    place.sql("UPDATE hookproof_inbox SET state = 'running' WHERE key LIKE '%c1%'").await;
+    place.set_jobs("%c1%", "state = 'running', owner = 1").await;
     for (filter, expected) in [
         (Filter::new().sender("stripe"), &["s"][..]),
         (Filter::new().tenant("a"), &["a0", "a1"]),
-        (Filter::new().event_type("b*"), &["b0", "b1"]),
+        (Filter::new().event_id("b1").since(at(T)), &["b1"]),
+        (Filter::new().event_type("b*"), &["b0"]),
     ] {
         let runs = Runs::default();
         runs.worker(&inbox, async |_| Ok(())).only(filter).run_until_idle().await.unwrap();
@@ -110,7 +110,7 @@ pub(crate) async fn a_worker_can_take_only_some_events(place: Place) {
 pub(crate) async fn running_until_idle_commits_all_and_takes_lapsed_events(place: Place) {
     let inbox = place.inbox().await;
     accept_all(&inbox, ["lapsed"]).await;
-    place.sql("UPDATE hookproof_inbox SET state = 'running', owner = 'gone', attempts = 1").await;
+    place.set_jobs("%", "state = 'running', owner = 1, attempts = 1").await;
     place.seed_inbox("pending", 2000).await;
     assert_eq!(Runs::of_all_due(&inbox).await.len(), 2001);
     assert_eq!(inbox.counts().await.unwrap().done(), 2001);
@@ -119,7 +119,7 @@ pub(crate) async fn running_until_idle_commits_all_and_takes_lapsed_events(place
 pub(crate) async fn running_until_idle_deletes_expired_rows_before_it_returns(place: Place) {
     let inbox = place.inbox().await;
     place.seed_inbox("done", 4500).await;
-    place.sql("UPDATE hookproof_inbox SET due_at = received_at").await;
+    place.sql("UPDATE hookproof_inbox_results SET expires_at = (SELECT min(received_at) FROM hookproof_inbox)").await;
     accept_all(&inbox, ["new"]).await;
     assert_eq!(Runs::of_all_due(&inbox).await.len(), 1);
     assert_eq!(place.count("hookproof_inbox").await, 1);
@@ -140,7 +140,7 @@ pub(crate) async fn a_run_with_a_time_limit_leaves_no_event_taken(place: Place) 
     assert!(!worker().run_until_idle_within(secs(12)).await.unwrap());
     let counts = inbox.counts().await.unwrap();
     assert_eq!((counts.done(), counts.pending(), counts.running()), (3, 17, 0));
-    assert_eq!(place.count("hookproof_inbox WHERE state = 'pending' AND attempts > 0").await, 0);
+    assert_eq!(place.count("hookproof_inbox_jobs WHERE attempts > 0").await, 0);
 
     quick.add_permits(17);
     assert!(worker().run_until_idle_within(secs(600)).await.unwrap());
@@ -148,23 +148,16 @@ pub(crate) async fn a_run_with_a_time_limit_leaves_no_event_taken(place: Place) 
 }
 
 /// The first 300 events are quick, and the rest never end.
-pub(crate) async fn events_that_were_fetched_ahead_are_handed_back(place: Place) {
-    let (inbox, runs, quick) =
-        (place.inbox().await, Runs::default(), Arc::new(Semaphore::new(300)));
+pub(crate) async fn a_quick_worker_takes_no_more_than_it_has_places_for(place: Place) {
+    let (inbox, runs, quick) = (place.inbox().await, Runs::default(), Arc::new(Semaphore::new(300)));
     place.seed_inbox("pending", 1500).await;
-    let worker = runs.held_worker(&inbox, &quick).concurrency(4).spawn();
-    reach(&inbox, EntryState::Done, 300).await;
-    reach(&inbox, EntryState::Running, 4).await;
-    quick.add_permits(300);
-    eventually("it is fast again", async || runs.all().len() > 500).await;
-    let finish = async {
-        sleep(ms(50)).await;
-        quick.add_permits(1500);
+    runs.held_worker(&inbox, &quick).concurrency(4).spawn();
+    let has_stopped = async || {
+        let (started, counts) = (runs.all().len() as u64, inbox.counts().await.unwrap());
+        assert!(counts.running() <= 4 && started <= counts.done() + 4, "{started} {counts:?}");
+        counts.done() == 300
     };
-    tokio::join!(worker.shutdown(), finish);
-    let counts = inbox.counts().await.unwrap();
-    assert_eq!((counts.running(), counts.done()), (0, runs.all().len() as u64));
-    assert_eq!(place.count("hookproof_inbox WHERE state = 'pending' AND attempts > 0").await, 0);
+    eventually("the quick ones are done", has_stopped).await;
 }
 
 pub(crate) async fn a_deadline_stops_handlers_and_hands_their_events_back(place: Place) {
@@ -191,7 +184,7 @@ pub(crate) async fn a_deadline_stops_handlers_and_hands_their_events_back(place:
     assert!(Runs::of_all_due(&inbox).await.is_empty());
 }
 
-pub(crate) async fn an_idle_worker_is_handed_each_new_event_once(place: Place) {
+pub(crate) async fn an_idle_worker_runs_each_new_event_once(place: Place) {
     let (inbox, runs) = (place.inbox().await, Runs::default());
     let worker = runs.worker(&inbox, async |_| Ok(())).spawn();
     for serial in 0..20 {
@@ -210,4 +203,18 @@ pub(crate) async fn an_idle_worker_is_handed_each_new_event_once(place: Place) {
             (Some(entry.attempts()), entry.received_at())
         );
     }
+}
+
+pub(crate) async fn a_tenant_that_had_nothing_waiting_goes_before_thousands_that_have(place: Place) {
+    let (inbox, runs) = (place.inbox().await, Runs::default());
+    place.seed_tenants("pending", 40_000, 20_000).await;
+    let slow = async |_| {
+        sleep(ms(100)).await;
+        Ok(())
+    };
+    runs.worker(&inbox, slow).concurrency(2).spawn();
+    eventually("the worker is under way", async || runs.all().len() > 40).await;
+    accept_for(&inbox, "new", 1).await;
+    // In its turn it would come after a quarter of an hour.
+    eventually("it runs", async || runs.ids().contains(&"new0".into())).await;
 }

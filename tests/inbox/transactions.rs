@@ -44,8 +44,7 @@ async fn only_the_commit_finishes_an_event() {
             match &*id {
                 "erased" => _ = inbox.erase(&Filter::new().event_id("erased")).await?,
                 "taken-over" => {
-                    let take = "UPDATE hookproof_inbox SET owner = 'other', due_at = now() + interval '1 day' WHERE key LIKE '%over'";
-                    place.sql(take).await;
+                    place.set_jobs("%over", "owner = 1, due_at = now() + interval '1 day'").await;
                 }
                 _ => {}
             }
@@ -150,4 +149,30 @@ async fn a_first_time_check_refuses_an_altered_body_after_a_rollback_and_an_old_
         );
         transaction.rollback().await.unwrap();
     }
+}
+
+#[tokio::test]
+async fn a_committed_event_is_done_at_once_and_does_not_run_again_if_its_worker_dies() {
+    let place = Place::postgres().await.on_sqlx();
+    let (inbox, pool) = (by_prefix(place.inbox().await), place.pool());
+    accept_all(&inbox, ["a-1", "a-2"]).await;
+    let (runtime, url) = (tokio::runtime::Runtime::new().unwrap(), place.url.clone());
+    let (hand_out, mut running) = tokio::sync::mpsc::unbounded_channel();
+    runtime.spawn(async move {
+        let hangs = move |delivery| {
+            hand_out.send(delivery).unwrap();
+            std::future::pending()
+        };
+        Place::at(url).inbox().await.worker(hangs).lease(secs(1)).spawn()
+    });
+    let (delivery, mut transaction) = (running.recv().await.unwrap(), pool.begin().await.unwrap());
+    inbox.finish_in(&mut transaction, &delivery).await.unwrap();
+    transaction.commit().await.unwrap();
+    assert_eq!(found(&inbox, Filter::new().state(EntryState::Done)).await, ["a-1"]);
+
+    runtime.shutdown_background();
+    let runs = Runs::default();
+    runs.worker(&inbox, async |_| Ok(())).spawn();
+    reach(&inbox, EntryState::Done, 2).await;
+    assert_eq!(runs.ids(), ["a-2"]);
 }

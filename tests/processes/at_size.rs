@@ -43,7 +43,7 @@ pub(crate) async fn sqlite_deliveries_keep_flowing() {
     let (inbox, took) = timed(place.inbox()).await;
     print!("\n  opening an inbox of 10 million rows took {took:.1?}");
     assert_flows_during("counting them", &inbox, async { inbox.counts().await.unwrap() }).await;
-    let purge = async { assert_eq!(inbox.erase(&dead_letters()).await.unwrap(), 1_000_000) };
+    let purge = async { assert_eq!(inbox.purge_all(&dead_letters()).await.unwrap(), 1_000_000) };
     assert_flows_during("purging a million", &inbox, purge).await;
 }
 
@@ -95,26 +95,32 @@ pub(crate) async fn an_old_snapshot_leaves_half_the_rate() {
     assert!(rates[1] > rates[0] / 2.0);
 }
 
-/// The deliveries are a released replica's, which are plain inserts.
+/// A steady 500 events of 1 KiB a second, for several of autovacuum's rounds.
 #[cfg(feature = "postgres")]
-pub(crate) async fn a_migration_holds_up_no_delivery() {
-    let place = Place::postgres().await;
-    place.sql(include_str!("../storage/formats/postgres-1.sql")).await;
-    place.seed_inbox("pending", 1_000_000).await;
-    let (client, mut slowest) = (place.client().await, Duration::ZERO);
-    let deliveries = async {
-        const INSERT: &str =
-            "INSERT INTO hookproof_inbox (key, retention_ms, event) VALUES ($1, 1, '{}')";
-        loop {
-            slowest = slowest.max(
-                timed(async { client.execute(INSERT, &[&fresh_name()]).await.unwrap() }).await.1,
-            );
+pub(crate) async fn autovacuum_keeps_the_tables_small() {
+    use hookproof::testing::{Sample, TestSender};
+
+    const EVENTS: usize = 200_000;
+    const BYTES: &str = "SELECT sum(pg_total_relation_size(oid))::text FROM pg_class
+        WHERE relname LIKE 'hookproof%' AND relkind = 'r'";
+    let (place, sender) = (Place::postgres().await, TestSender::new(hookproof::senders::dosya()));
+    let (inbox, pad) = (place.inbox().await, Vec::from_iter((0..29).map(|_| fresh_name())).concat());
+    let worker = inbox.worker(async |_| Ok(())).spawn();
+    let mut ticks = tokio::time::interval(Duration::from_millis(20));
+    let bytes = async || place.texts(BYTES).await[0].parse::<usize>().unwrap();
+    let mut sizes = Vec::new();
+    for _half in 0..2 {
+        for _ in 0..EVENTS / 20 {
+            ticks.tick().await;
+            let sample = || Sample::json(serde_json::json!({ "id": fresh_name(), "pad": pad }));
+            let accepts = (0..10).map(|_| inbox.accept(sender.delivery(&sample())));
+            futures_util::future::try_join_all(accepts).await.unwrap();
         }
-    };
-    let (_, took) =
-        tokio::select! { biased; done = timed(place.inbox()) => done, never = deliveries => never };
-    println!(
-        "\n  migrating a million rows took {took:.1?}; the slowest delivery meanwhile took {slowest:.0?}"
-    );
-    assert!(slowest < took / 5);
+        sizes.push(bytes().await);
+    }
+    worker.shutdown().await;
+    place.sql("VACUUM FULL").await;
+    let [growth, total, live] = [(sizes[1] - sizes[0].min(sizes[1])) * 2, sizes[1], bytes().await].map(|size| size / EVENTS);
+    println!("\n  {total} bytes an event, {growth} for each of the second half, and {live} after VACUUM FULL");
+    assert!(growth < live * 3 / 2);
 }

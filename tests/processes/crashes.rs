@@ -67,8 +67,7 @@ pub(crate) async fn kills_lose_nothing(place: Place) {
         }
     }
     let total: usize = reruns.values().sum();
-    // Handlers take 2 ms or more, and at most 200 ms of their results may be unrecorded.
-    assert!(total > 0 && reruns.values().all(|count| *count <= CONCURRENCY * 101), "{reruns:?}");
+    assert!(total > 0 && reruns.values().all(|count| *count <= CONCURRENCY), "{reruns:?}");
     print!("{total} reruns after {KILLS} kills ");
 }
 
@@ -95,4 +94,20 @@ pub(crate) async fn poison_dies_alone(place: Place) {
     assert_eq!(dead.iter().map(|entry| entry.event_id()).collect::<Vec<_>>(), [Some("poison")]);
     assert!(dead[0].last_error().unwrap().contains("worker died"));
     assert_eq!((deaths, fleet.noted("end").len()), (5, 60));
+}
+
+/// Only the events that count as running can be repeated, or become suspects.
+pub(crate) async fn a_kill_amid_quick_events_costs_no_more_than_the_concurrency(place: Place) {
+    const EVENTS: u64 = 6000;
+    let (fleet, inbox) = (Fleet::new(place.clone()), place.inbox().await);
+    place.seed_inbox("pending", EVENTS).await;
+    place.sql("UPDATE hookproof_inbox SET event_id = 'quick-' || id").await;
+    let mut worker = fleet.start("worker").await;
+    eventually("it is at full speed", async || fleet.journal().count() > 2000).await;
+    worker.kill().await;
+    let counts = inbox.counts().await.unwrap();
+    let unrecorded = fleet.noted("start").len() as u64 - counts.done();
+    assert!(counts.done() < EVENTS, "the kill came too late");
+    assert!(unrecorded <= counts.running() && counts.running() <= CONCURRENCY as u64, "{unrecorded} {counts:?}");
+    assert_eq!(counts.retrying(), 0, "an event that never started has spent an attempt");
 }

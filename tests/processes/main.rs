@@ -47,7 +47,7 @@ macro_rules! trials {
 }
 
 fn full_soak() -> Vec<Trial> {
-    const INBOX: Size = Size { events: 1_000_000, kills: 300, faults: 12 };
+    const INBOX: Size = Size { events: 1_000_000, kills: 1000, faults: 12 };
     const STORE: Size = Size { events: 100_000, kills: 100, faults: 8 };
     let mut all = Vec::new();
     all.extend(trials![
@@ -66,7 +66,7 @@ fn full_soak() -> Vec<Trial> {
         "soak::postgres_inbox" => scenarios::postgres(true, INBOX),
         "soak::postgres_store" => scenarios::postgres(false, STORE),
         "at_size::an_old_snapshot_leaves_half_the_rate" => at_size::an_old_snapshot_leaves_half_the_rate(),
-        "at_size::a_migration_holds_up_no_delivery" => at_size::a_migration_holds_up_no_delivery(),
+        "at_size::autovacuum_keeps_the_tables_small" => at_size::autovacuum_keeps_the_tables_small(),
         "slow::a_link_that_dies_during_an_upload_is_given_up" => slow::a_link_that_dies_during_an_upload_is_given_up(),
         "slow::an_idle_store_lets_the_database_sleep" => slow::an_idle_store_lets_the_database_sleep(),
     ]);
@@ -82,6 +82,8 @@ fn main() -> ExitCode {
         "sqlite::racing_copies_run_once" => replicas::racing_copies_run_once(Place::sqlite().await),
         "sqlite::a_held_lock_is_an_outage" => outages::a_held_lock(Place::sqlite().await),
         "sqlite::kills_lose_nothing" => crashes::kills_lose_nothing(Place::sqlite().await),
+        "sqlite::a_kill_repeats_little" =>
+            crashes::a_kill_amid_quick_events_costs_no_more_than_the_concurrency(Place::sqlite().await),
         "sqlite::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::sqlite().await),
         "sqlite::a_full_disk_gets_no_2xx" => unwritable::a_full_disk(Place::sqlite().await),
     ]);
@@ -104,6 +106,8 @@ fn main() -> ExitCode {
         "postgres::a_stopped_inbox" => outages::of("spare_postgres", "inbox,worker", ["stop", "start"]),
         "postgres::a_frozen_inbox" => outages::of("spare_postgres", "inbox,worker", ["freeze", "thaw"]),
         "postgres::kills_lose_nothing" => crashes::kills_lose_nothing(Place::postgres().await),
+        "postgres::a_kill_repeats_little" =>
+            crashes::a_kill_amid_quick_events_costs_no_more_than_the_concurrency(Place::postgres().await),
         "postgres::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::postgres().await),
         "postgres::a_read_only_database_gets_no_2xx" =>
             unwritable::a_read_only_database(Place::postgres().await),

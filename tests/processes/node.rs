@@ -31,12 +31,19 @@ pub(crate) fn note(what: &str, id: &str) {
 async fn work(delivery: Delivery) -> Result<(), HandlerError> {
     let id = delivery.event_id().unwrap();
     note("start", &id);
-    tokio::time::sleep(ms(if id.starts_with("slow") { 200 } else { 2 })).await;
+    if !id.starts_with("quick") {
+        tokio::time::sleep(ms(if id.starts_with("slow") { 200 } else { 2 })).await;
+    }
     if id == "poison" {
         std::process::exit(70);
     }
     note("end", &id);
     Ok(())
+}
+
+/// The order key of an id such as `line7-…`.
+pub(crate) fn line_of(id: &str) -> Option<String> {
+    Some(id.strip_prefix("line")?.split_once('-')?.0.to_owned())
 }
 
 /// Prints its address once it is ready, and ends with its parent.
@@ -61,7 +68,7 @@ pub(crate) async fn run(role: &str) {
         };
         post(work).layer(receiver.layer())
     } else {
-        let inbox = place.inbox().await;
+        let inbox = place.inbox().await.order_by(|delivery| line_of(&delivery.event_id()?));
         if role.ends_with("worker") {
             inbox.worker(work).concurrency(CONCURRENCY).lease(lease).spawn();
         }
@@ -69,7 +76,9 @@ pub(crate) async fn run(role: &str) {
         if role == "committer" {
             crate::exactly_once::start_worker(&place, lease).await;
         }
-        post(inbox.handler()).layer(builder.verify_only().layer())
+        let own = inbox.clone();
+        let health = async move || own.health().await.map_err(HandlerError::new);
+        post(inbox.handler()).layer(builder.verify_only().layer()).put(health)
     };
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     println!("http://{}/hook", listener.local_addr().unwrap());

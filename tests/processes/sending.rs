@@ -31,6 +31,11 @@ impl Sender {
         self.send_signed_by(&Signer::new(senders::dosya(), OTHER_SECRET).unwrap(), url, id).await
     }
 
+    pub(crate) async fn ask_for_health(&self, url: &str) -> Option<u16> {
+        let request = http::Request::put(url).body(Full::default()).unwrap();
+        Some(self.client.request(request).await.ok()?.status().as_u16())
+    }
+
     async fn send_signed_by(&self, signer: &Signer, url: &str, id: &str) -> Option<u16> {
         let body = format!(r#"{{"id":"{id}","data":"{}"}}"#, "x".repeat(500));
         let request = signer.sign(url, body, SystemTime::now()).unwrap().map(Full::new);

@@ -23,9 +23,11 @@ pub(crate) async fn a_full_disk(place: Place) {
         }
     }
     assert!(!answered.is_empty() && !refused.is_empty());
+    assert_eq!(sender.ask_for_health(&node.url).await, Some(503));
 
     node.kill().await;
     let (node, inbox) = (fleet.start("inbox").await, fleet.place.inbox().await);
+    assert_eq!(sender.ask_for_health(&node.url).await, Some(200));
     for id in answered {
         let entry = inbox.lookup(&Key::for_event(&senders::dosya(), "", &id)).await.unwrap();
         let stored = inbox.delivery(entry.expect("an answered event is lost").id()).await;

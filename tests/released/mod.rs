@@ -3,6 +3,7 @@
 
 mod data;
 mod keys;
+mod migration;
 mod preset_keys;
 mod resend;
 mod samples;

@@ -155,9 +155,9 @@ async fn slow_queries_hold_up_no_delivery() {
     let role = fresh_name();
     place
         .sql(&format!(
-            "CREATE ROLE {role}; GRANT ALL ON hookproof_inbox TO {role};
-            ALTER TABLE hookproof_inbox ENABLE ROW LEVEL SECURITY;
-            CREATE POLICY slow ON hookproof_inbox USING (state <> 'dead' OR pg_sleep(60) IS NULL)"
+            "CREATE ROLE {role}; GRANT ALL ON ALL TABLES IN SCHEMA public TO {role};
+            ALTER TABLE hookproof_inbox_jobs ENABLE ROW LEVEL SECURITY;
+            CREATE POLICY slow ON hookproof_inbox_jobs USING (state <> 'dead' OR pg_sleep(60) IS NULL)"
         ))
         .await;
     place.seed_inbox("dead", 1).await;

@@ -30,5 +30,5 @@ pub(crate) mod sqlite;
 on_both_databases![
     formats::version_1_opens_whole,
     formats::new_tables_have_the_layout_of_migrated_ones,
-    formats::version_1_can_be_looked_after_without_a_migration
+    formats::an_old_inbox_is_refused_untouched_where_it_must_not_be_migrated
 ];

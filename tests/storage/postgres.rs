@@ -128,7 +128,7 @@ async fn a_dropped_connection_costs_no_delivery() {
 #[test]
 fn a_table_of_this_release_needs_no_migration() {
     for (migration_sql, version) in
-        [PostgresStore::migration_sql, Inbox::postgres_migration_sql].into_iter().zip([1, 2])
+        [PostgresStore::migration_sql, Inbox::postgres_migration_sql].into_iter().zip([1, 3])
     {
         assert_eq!(migration_sql("app.hooks", version).unwrap(), "");
         for (table, version) in [("a; DROP TABLE b", 1), ("app.hooks", 0)] {

@@ -29,8 +29,8 @@ async fn assert_refused(place: &Place, kind: StoreErrorKind, words: &str) {
 
 pub(crate) async fn used_place() -> Place {
     let place = Place::sqlite().await;
-    assert!(runs(open(&place).await, "e1").await);
     place.inbox().await.accept(delivery("e1")).await.unwrap();
+    assert!(runs(open(&place).await, "e1").await);
     place
 }
 

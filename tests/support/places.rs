@@ -143,7 +143,7 @@ impl Place {
         #[cfg(feature = "postgres")]
         if self.is_postgres() {
             let client = self.client().await;
-            client.batch_execute("BEGIN; LOCK hookproof_inbox IN EXCLUSIVE MODE").await.unwrap();
+            client.batch_execute("BEGIN; LOCK hookproof_inbox, hookproof_inbox_jobs IN EXCLUSIVE MODE").await.unwrap();
             return work.await;
         }
         let connection = rusqlite::Connection::open(&self.url).unwrap();
@@ -153,28 +153,43 @@ impl Place {
 
     /// Adds `count` events to the inbox in one transaction, each due a millisecond after the last.
     pub(crate) async fn seed_inbox(&self, state: &str, count: u64) {
-        const EVENT: &str = r#"'{"sender":"dosya","scope":""}'"#;
-        const REQUEST: &str =
-            r#"'{"family":"dosya","has_key":true,"secret_index":0,"headers":[]}'"#;
-        let values = format!("'{}-' || n, '{state}', 3600000, {EVENT}", fresh_name());
-        let insert = "INSERT INTO hookproof_inbox (key, state, retention_ms, event, due_at";
-        let sql = if self.is_postgres() {
-            format!(
-                "{insert}, request, body) SELECT {values}, now() + (n - {count}) * interval '1 ms', {REQUEST}, 'body'
-                FROM generate_series(1, {count}) AS n; ANALYZE hookproof_inbox"
-            )
-        } else {
-            // A finished event is deleted when it is due.
-            let due = if state == "done" { "4e12 + n" } else { "n" };
-            format!(
-                "BEGIN IMMEDIATE;
-                WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {count})
-                {insert}, received_at) SELECT {values}, {due}, n FROM series;
-                INSERT OR IGNORE INTO hookproof_inbox_body SELECT id, {REQUEST}, zeroblob(500)
-                FROM hookproof_inbox WHERE state = '{state}' AND state <> 'done'; COMMIT"
-            )
+        self.seed_tenants(state, count, 0).await;
+    }
+
+    /// The events take turns among this many tenants, whose queues are not those of accepted events.
+    pub(crate) async fn seed_tenants(&self, state: &str, count: u64, tenants: u64) {
+        const REQUEST: &str = r#"'{"family":"dosya","has_key":true,"secret_index":0,"headers":[]}'"#;
+        let (run, tenant) = (fastrand::i64(..), format!("n % nullif({tenants}, 0)"));
+        let (begin, time, later, body) = match self.is_postgres() {
+            true => ("BEGIN", format!("date_trunc('milliseconds', now()) + (n - {count} - 1) * interval '1 ms'"), "now() + interval '1 day'", "'body'"),
+            false => ("BEGIN IMMEDIATE", "n".into(), "4e12", "zeroblob(500)"),
         };
+        let seeded = format!("(SELECT id, received_at, key_hash AS n FROM hookproof_inbox WHERE id_hash = {run}) AS seeded ORDER BY id");
+        let rest = match state {
+            "done" => format!(
+                "INSERT INTO hookproof_inbox_results (event, expires_at, attempts, unrouted) SELECT id, {later}, 1, false FROM {seeded}"
+            ),
+            _ => format!(
+                "INSERT INTO hookproof_inbox_bodies SELECT id, 3600000, 0, NULL, {REQUEST}, {body} FROM {seeded};
+                INSERT INTO hookproof_inbox_jobs (event, queue, typed_queue, arrival, queued_at, due_at, state)
+                SELECT id, coalesce({tenant}, -1), coalesce({tenant}, -1), id, received_at, received_at, '{state}' FROM {seeded}"
+            ),
+        };
+        let analyze = if self.is_postgres() { "ANALYZE" } else { "" };
+        let sql = format!(
+            "{begin};
+            WITH RECURSIVE series(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM series WHERE n < {count})
+            INSERT INTO hookproof_inbox (id_hash, key_hash, received_at, sender, scope, tenant)
+            SELECT {run}, n, {time}, 'dosya', '', CAST({tenant} AS text) FROM series;
+            {rest}; COMMIT; {analyze}"
+        );
         self.sql(&sql).await;
+    }
+
+    /// Makes `assignments` in the jobs of the events whose ids are `LIKE` `pattern`.
+    pub(crate) async fn set_jobs(&self, pattern: &str, assignments: &str) {
+        let events = format!("SELECT id FROM hookproof_inbox WHERE coalesce(event_id, '') LIKE '{pattern}'");
+        self.sql(&format!("UPDATE hookproof_inbox_jobs SET {assignments} WHERE event IN ({events})")).await;
     }
 
     /// The first column of every row, which must be text.

@@ -1,4 +1,4 @@
-INSERT INTO {table} AS held SELECT call.c1, call.c2, clock_timestamp() + call.c3 * interval '1 ms' FROM {calls}
+INSERT INTO hookproof_dedup AS held SELECT call.c1, call.c2, clock_timestamp() + call.c3 * interval '1 ms' FROM {calls}
 ON CONFLICT (key) DO UPDATE SET
     owner = CASE WHEN held.expires_at <= now() THEN excluded.owner ELSE held.owner END,
     expires_at = CASE WHEN held.expires_at <= now() OR held.owner = excluded.owner

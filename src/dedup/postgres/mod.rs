@@ -14,17 +14,17 @@ const CLAIM: &str = include_str!("claim.sql");
 
 const COMPLETE: &str = include_str!("complete.sql");
 
-const RELEASE: &str = "DELETE FROM {table} WHERE key = ANY (ARRAY (
-    SELECT key FROM {table} AS held JOIN {calls} ON key = call.c1 AND owner = call.c2 ORDER BY key FOR UPDATE OF held
+const RELEASE: &str = "DELETE FROM hookproof_dedup WHERE key = ANY (ARRAY (
+    SELECT key FROM hookproof_dedup AS held JOIN {calls} ON key = call.c1 AND owner = call.c2 ORDER BY key FOR UPDATE OF held
 ))";
 
 const LOOKUP: &str =
     "SELECT key, owner IS NULL, (extract(epoch FROM expires_at - now()) * 1000)::bigint
-    FROM {table} JOIN {calls} ON key = call.c1 WHERE expires_at > now()";
+    FROM hookproof_dedup JOIN {calls} ON key = call.c1 WHERE expires_at > now()";
 
-const SWEEP: &str = "DELETE FROM {table} WHERE key = ANY (ARRAY (
-    SELECT key FROM {table} WHERE expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
-))";
+const SWEEP: &str = "WITH deleted AS (DELETE FROM hookproof_dedup WHERE key = ANY (ARRAY (
+    SELECT key FROM hookproof_dedup WHERE expires_at <= now() LIMIT $1 FOR UPDATE SKIP LOCKED
+)) RETURNING 1) SELECT count(*) FROM deleted";
 
 /// A durable dedup store in PostgreSQL, which all replicas of your app can share.
 ///
@@ -82,7 +82,6 @@ impl PostgresStore {
             default_pool_size: 3,
         };
         let database = Database::connect(options.into(), component).await?;
-        database.check_current()?;
         let claim = database.statement(CLAIM, Lane::Normal, Form::BatchedOncePerKey);
         let [renew, complete, release] = [CLAIM, COMPLETE, RELEASE]
             .map(|sql| database.statement(sql, Lane::Urgent, Form::Batched));
@@ -99,7 +98,7 @@ impl PostgresStore {
     ///
     /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows.
     pub fn schema_sql(table: &str) -> Result<String, StoreError> {
-        Ok(schema::POSTGRES.creation_sql(&Table::new(table)?))
+        Ok(schema::POSTGRES.creation_sql(&Table::new(table, &schema::POSTGRES)?))
     }
 
     /// Returns the SQL that [migrates](crate::manual::upgrading#migrations) the table `table` from
@@ -112,7 +111,7 @@ impl PostgresStore {
     /// Returns an error if `table` is not a name that [`PostgresOptions::table`] allows, or if
     /// `from_version` is 0.
     pub fn migration_sql(table: &str, from_version: u32) -> Result<String, StoreError> {
-        schema::POSTGRES.migration_sql(&Table::new(table)?, from_version)
+        schema::POSTGRES.migration_sql(&Table::new(table, &schema::POSTGRES)?, from_version)
     }
 
     /// Returns whether `key` is running or finished, or `None` if the store does not know the key.
@@ -125,7 +124,7 @@ impl PostgresStore {
     pub async fn lookup(&self, key: &Key) -> Result<Option<KeyStatus>, StoreError> {
         let lookup = self.0.database.statement(LOOKUP, Lane::Normal, Form::Batched);
         let row = self.0.database.call(lookup, vec![key.as_str().into()]).await?.pop();
-        Ok(row.map(|mut row| KeyStatus::new(row.boolean(), row.integer())))
+        row.map(|mut row| Ok(KeyStatus::new(row.get()?, row.get()?))).transpose()
     }
 
     /// Marks `delivery`'s event as finished inside your `transaction`, and returns whether the
@@ -173,15 +172,15 @@ impl PostgresStore {
         transaction: &mut sqlx::PgTransaction<'_>,
         delivery: &crate::delivery::Delivery,
     ) -> Result<bool, StoreError> {
-        use crate::delivery::{Binding, SIGNATURE_REUSED};
+        use crate::delivery::{Binding, Recorded, SIGNATURE_REUSED};
         use crate::storage::StoreErrorKind;
         use crate::storage::postgres::sqlx_0_9::query_in;
 
         const IS_FINISHED: &str =
-            "SELECT true FROM {table} WHERE key = $1 AND owner IS NULL AND expires_at > now()";
+            "SELECT true FROM hookproof_dedup WHERE key = $1 AND owner IS NULL AND expires_at > now()";
         // A key that is only claimed is not finished. The claim is most likely this very request's.
         const FIRST_TIME: &str =
-            "INSERT INTO {table} AS held VALUES ($1, NULL, clock_timestamp() + $2 * interval '1 ms')
+            "INSERT INTO hookproof_dedup AS held VALUES ($1, NULL, clock_timestamp() + $2 * interval '1 ms')
             ON CONFLICT (key) DO UPDATE SET owner = NULL, expires_at = excluded.expires_at
             WHERE held.owner IS NOT NULL OR held.expires_at <= now() RETURNING {durable}";
         let (database, record) = (&self.0.database, &delivery.0);
@@ -205,11 +204,7 @@ impl PostgresStore {
         if let Some(problem) = record.age_problem().filter(|_| is_first) {
             return Err(StoreError::of(StoreErrorKind::TooOld, problem));
         }
-        delivery.0.notes.add(if is_first {
-            crate::delivery::Note::Stored
-        } else {
-            crate::delivery::Note::Duplicate
-        });
+        record.recorded.set(if is_first { Recorded::New } else { Recorded::Duplicate });
         Ok(is_first)
     }
 
@@ -228,7 +223,7 @@ impl PostgresStore {
                     "PostgreSQL dropped the claim; check the table's triggers",
                 ));
             };
-            let (holder, millis_left) = (row.optional_text(), row.integer());
+            let (holder, millis_left): (Option<String>, i64) = (row.get()?, row.get()?);
             if holder.as_ref() != Some(&owner) {
                 return Ok(KeyStatus::new(holder.is_none(), millis_left).refusal());
             }

@@ -87,8 +87,6 @@ pub(crate) enum Cause {
     LostConnection,
     /// It collided with another transaction, and can be run again as it is.
     Collision,
-    /// A unique index refused one of its rows.
-    Duplicate,
     /// The database's encoding lacks one of the characters.
     Encoding,
     /// One of its rows may be to blame, because it is locked or is refused.
@@ -102,7 +100,6 @@ impl Cause {
         match code.as_bytes() {
             [b'0', b'8', ..] | [b'5', b'7', b'P', ..] | b"25006" => Self::LostConnection,
             b"40001" | b"40P01" => Self::Collision,
-            b"23505" => Self::Duplicate,
             b"22P05" => Self::Encoding,
             // Transaction state, login, syntax or privilege, resources, cancelling, and the system.
             [b'2', b'5' | b'8', ..] | [b'4', b'2', ..] | [b'5', b'3' | b'7' | b'8', ..] => {

@@ -27,11 +27,10 @@ pub(crate) use driver::{Cause, Driver, Failure, Session};
 pub(crate) use engine::{Engine, Form, Lane, Statement};
 pub use options::PostgresOptions;
 use pool::Pool;
-pub(crate) use schema::Change;
 pub(crate) use table::Table;
 use tokio::sync::watch;
 use upkeep::Sweeps;
-pub(crate) use value::{Row, Value};
+pub(crate) use value::{Column, Row, Value};
 
 use crate::storage::{Schema, StoreError, transfer_time, within};
 
@@ -48,10 +47,10 @@ const DURABLE: &str = "CASE WHEN current_setting('synchronous_commit') IN ('on',
 
 /// What a store or an inbox tells the engine about its table.
 pub(crate) struct Component<'a> {
-    pub(crate) schema: &'a Schema<Change>,
+    pub(crate) schema: &'a Schema,
     /// The public function that gives the SQL of the migrations, for an error to name.
     pub(crate) migration_sql_function: &'static str,
-    /// Each deletes or empties at most `$1` expired rows. `{table}` is the name.
+    /// Each deletes or empties about `$1` expired rows at most, and returns how many.
     pub(crate) sweeps: &'a [&'a str],
     pub(crate) default_pool_size: usize,
 }
@@ -64,8 +63,6 @@ pub(crate) struct Database {
     activity: watch::Sender<()>,
     sweeps: Sweeps,
     pub(crate) table: Table,
-    /// Set if the table needs a migration that the options do not allow.
-    outdated: Option<StoreError>,
 }
 
 impl Database {
@@ -74,8 +71,7 @@ impl Database {
         component: Component<'_>,
     ) -> Result<Arc<Self>, StoreError> {
         let Component { schema, migration_sql_function, sweeps, default_pool_size } = component;
-        let default_table = format!("hookproof_{}", schema.component);
-        let table = Table::new(options.table.as_ref().unwrap_or(&default_table))?;
+        let table = Table::new(options.table.as_deref().unwrap_or(schema.tables[0]), schema)?;
         let size = options.pool_size.unwrap_or(default_pool_size);
         let server = match options.app_pool.clone() {
             Some(pool) => pool.0.0,
@@ -83,30 +79,20 @@ impl Database {
         };
         let (engine, activity) = (Engine::new(server.clone(), size), watch::Sender::new(()));
         let sweeps = Sweeps::new(&table, sweeps);
-        let database = Self { engine, server, activity, sweeps, table, outdated: None };
-        let outdated =
-            database.prepare_table(schema, options.creates_table, migration_sql_function).await?;
+        let database = Self { engine, server, activity, sweeps, table };
+        database.prepare_tables(schema, options.creates_table, migration_sql_function).await?;
         // That connection is closed. This one stays in the pool, so the first delivery waits for no login.
         drop(within(CONNECT_TIMEOUT, database.server.session()).await?);
-        let database = Arc::new(Self { outdated, ..database });
+        let database = Arc::new(database);
         tokio::spawn(upkeep::keep_up(Arc::downgrade(&database), database.activity.subscribe()));
         Ok(database)
     }
 
-    pub(crate) fn is_current(&self) -> bool {
-        self.outdated.is_none()
-    }
-
-    /// Refuses a table that needs a migration.
-    pub(crate) fn check_current(&self) -> Result<(), StoreError> {
-        self.outdated.as_ref().map_or(Ok(()), |error| Err(error.copy()))
-    }
-
-    /// `{table}` in `sql` stands for this table. A statement that writes must be batched, or else
-    /// have `{durable}` as the last column of its `RETURNING`.
+    /// A statement that writes must be batched, or have `{durable}` as the last column of its
+    /// `RETURNING`, or be a function that does the same.
     pub(crate) fn statement(&self, sql: &str, lane: Lane, form: Form) -> Arc<Statement> {
         let writes =
-            || ["INSERT INTO ", "UPDATE {", "DELETE FROM "].iter().any(|verb| sql.contains(verb));
+            || ["INSERT INTO ", "UPDATE hookproof", "DELETE FROM "].iter().any(|verb| sql.contains(verb));
         debug_assert!(form.is_batched() || sql.contains("{durable}") || !writes(), "{sql}");
         Arc::new(Statement { sql: self.table.sql(sql), lane, form })
     }

@@ -4,6 +4,8 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
 use super::driver::Server;
+use super::table;
+use crate::storage::StoreError;
 use crate::storage::password::PasswordCallback;
 
 /// The connection settings and the table name of a PostgreSQL store or inbox.
@@ -29,6 +31,7 @@ pub struct PostgresOptions {
     pub(super) url: String,
     pub(super) app_pool: Option<AppPool>,
     pub(super) table: Option<String>,
+    former_store: Option<String>,
     pub(super) pool_size: Option<usize>,
     pub(super) creates_table: bool,
     pub(super) password: Option<PasswordCallback>,
@@ -58,6 +61,7 @@ impl PostgresOptions {
             url: url.into(),
             app_pool: None,
             table: None,
+            former_store: None,
             pool_size: None,
             creates_table: true,
             password: None,
@@ -94,10 +98,28 @@ impl PostgresOptions {
     /// Sets the table's name, as `name` or `schema.name`.
     ///
     /// Each part may have up to 48 lowercase letters, digits and underscores. The default is
-    /// `hookproof_dedup` for a store, and `hookproof_inbox` for an inbox.
+    /// `hookproof_dedup` for a store, and `hookproof_inbox` for an inbox. The names of an inbox's
+    /// other tables, and of its functions, start with this name.
     pub fn table(mut self, table: impl Into<String>) -> Self {
         self.table = Some(table.into());
         self
+    }
+
+    /// Sets the name of the store's table that an inbox takes over from, as `name` or `schema.name`.
+    ///
+    /// The inbox treats the events that this store has finished as duplicates. The default is
+    /// `hookproof_dedup`, in the inbox's schema. The table need not exist.
+    pub fn former_store(mut self, table: impl Into<String>) -> Self {
+        self.former_store = Some(table.into());
+        self
+    }
+
+    /// Checked and quoted.
+    pub(crate) fn former_store_table(&self) -> Result<String, StoreError> {
+        let schema = self.table.as_deref().and_then(|table| table.split_inclusive('.').nth_back(1));
+        let default = || format!("{}hookproof_dedup", schema.unwrap_or_default());
+        let name = self.former_store.clone().unwrap_or_else(default);
+        table::check_name(&name).map(|()| table::quote(&name))
     }
 
     /// Sets the largest number of connections in the connection pool, from 1 to 1,024. The default

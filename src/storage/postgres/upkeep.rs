@@ -26,11 +26,10 @@ pub(super) struct Sweeps {
 
 impl Sweeps {
     pub(super) fn new(table: &Table, writes: &[&str]) -> Self {
-        let counting = |write| {
-            let sql = format!("WITH changed AS ({write} RETURNING 1) SELECT count(*) FROM changed");
-            Arc::new(Statement { sql: table.sql(&sql), lane: Lane::Bulk, form: Form::Single })
+        let statement = |sql: &&str| {
+            Arc::new(Statement { sql: table.sql(sql), lane: Lane::Bulk, form: Form::Single })
         };
-        let statements = writes.iter().map(counting).collect();
+        let statements = writes.iter().map(statement).collect();
         Self { statements, turn: Default::default(), last: Mutex::default() }
     }
 }
@@ -40,10 +39,11 @@ impl Database {
     pub(crate) async fn sweep(&self) -> Result<bool, StoreError> {
         let _turn = self.sweeps.turn.lock().await;
         let mut has_more = false;
-        for sweep in self.sweeps.statements.iter().filter(|_| self.is_current()) {
+        for sweep in &self.sweeps.statements {
             let call = self.engine.call(sweep.clone(), vec![SWEEP_ROWS.into()]);
-            let count = within(QUERY_TIMEOUT, call).await?.pop().map(|mut row| row.integer());
-            has_more |= count == Some(SWEEP_ROWS);
+            for mut row in within(QUERY_TIMEOUT, call).await? {
+                has_more |= row.get::<i64>()? >= SWEEP_ROWS;
+            }
         }
         *lock(&self.sweeps.last) = Some(Instant::now());
         Ok(has_more)

@@ -4,15 +4,17 @@ use std::fmt::Write;
 
 use bytes::Bytes;
 
+use crate::storage::{StoreError, StoreErrorKind};
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Value {
-    /// Only in a row. A statement spells out its own `NULL`s.
+    /// As a parameter it counts as text, so a statement must cast it.
     #[default]
     Null,
     Integer(i64),
     Text(String),
     Bytes(Bytes),
-    /// Only in a parameter. Its items are of one type, and an empty one counts as integers.
+    /// Only in a parameter. Its items are of one type or `Null`. One with no such type counts as integers.
     Array(Vec<Value>),
 }
 
@@ -41,8 +43,12 @@ impl Value {
 
     /// Writes other characters than ASCII as `\u` escapes, which every encoding can hold and which
     /// mean the same in JSON. Returns whether there were any.
-    pub(crate) fn escape_non_ascii(&mut self) -> bool {
-        let Self::Text(text) = self else { return false };
+    fn escape_non_ascii(&mut self) -> bool {
+        let text = match self {
+            Self::Text(text) => text,
+            Self::Array(items) => return Self::escape_all(items),
+            _ => return false,
+        };
         let length = text.len();
         for unit in std::mem::take(text).encode_utf16() {
             match u8::try_from(unit) {
@@ -51,6 +57,10 @@ impl Value {
             }
         }
         text.len() != length
+    }
+
+    pub(super) fn escape_all<'a>(values: impl IntoIterator<Item = &'a mut Self>) -> bool {
+        values.into_iter().fold(false, |has_changed, value| value.escape_non_ascii() | has_changed)
     }
 }
 
@@ -72,7 +82,55 @@ impl From<&str> for Value {
     }
 }
 
-/// Its columns are read from left to right. A boolean is the integer 0 or 1.
+impl<T: Into<Value>> From<Option<T>> for Value {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Null, Into::into)
+    }
+}
+
+impl<T: Into<Value>> FromIterator<T> for Value {
+    fn from_iter<I: IntoIterator<Item = T>>(items: I) -> Self {
+        Self::Array(items.into_iter().map(Into::into).collect())
+    }
+}
+
+/// A type that a column can be read as.
+pub(crate) trait Column: Sized {
+    fn of(value: Value) -> Option<Self>;
+}
+
+impl Column for i64 {
+    fn of(value: Value) -> Option<Self> {
+        value.as_integer()
+    }
+}
+
+impl Column for bool {
+    fn of(value: Value) -> Option<Self> {
+        value.as_integer().map(|integer| integer != 0)
+    }
+}
+
+impl Column for String {
+    fn of(value: Value) -> Option<Self> {
+        if let Value::Text(text) = value { Some(text) } else { None }
+    }
+}
+
+impl Column for Bytes {
+    fn of(value: Value) -> Option<Self> {
+        if let Value::Bytes(bytes) = value { Some(bytes) } else { None }
+    }
+}
+
+impl<T: Column> Column for Option<T> {
+    fn of(value: Value) -> Option<Self> {
+        if value == Value::Null { Some(None) } else { T::of(value).map(Some) }
+    }
+}
+
+/// Its columns are read from left to right. A boolean is the integer 0 or 1, and a time is whole Unix
+/// milliseconds.
 #[derive(Clone)]
 pub(crate) struct Row {
     columns: std::vec::IntoIter<Value>,
@@ -90,28 +148,15 @@ impl Row {
         self.columns.next().unwrap_or_default()
     }
 
-    pub(crate) fn optional_integer(&mut self) -> Option<i64> {
-        self.value().as_integer()
-    }
-
-    pub(crate) fn optional_text(&mut self) -> Option<String> {
-        if let Value::Text(text) = self.value() { Some(text) } else { None }
-    }
-
-    /// This and the following methods read `NULL` as zero, false or empty.
-    pub(crate) fn integer(&mut self) -> i64 {
-        self.optional_integer().unwrap_or_default()
-    }
-
-    pub(crate) fn boolean(&mut self) -> bool {
-        self.integer() != 0
-    }
-
-    pub(crate) fn text(&mut self) -> String {
-        self.optional_text().unwrap_or_default()
-    }
-
-    pub(crate) fn bytes(&mut self) -> Bytes {
-        if let Value::Bytes(bytes) = self.value() { bytes } else { Bytes::new() }
+    /// Takes the next column, which must have this type.
+    pub(crate) fn get<T: Column>(&mut self) -> Result<T, StoreError> {
+        self.columns.next().and_then(T::of).ok_or_else(|| {
+            let message = format!(
+                "PostgreSQL returned a row that lacks a column of type {}; check whether hookproof's \
+                 tables were altered",
+                std::any::type_name::<T>()
+            );
+            StoreError::of(StoreErrorKind::Corrupt, message)
+        })
     }
 }

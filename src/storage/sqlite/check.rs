@@ -4,8 +4,8 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
+use super::error::OpenError;
 use super::migrate;
-use super::open::OpenError;
 use crate::storage::{StoreError, StoreErrorKind};
 
 /// In a file up to this size, every page of our tables is checked.

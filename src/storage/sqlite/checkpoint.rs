@@ -1,19 +1,44 @@
-//! Folds the log into the file on a SQLite that has the WAL-reset bug. The app's other dependencies
-//! may decide which SQLite is linked.
+//! Folds the log into the file, also on a SQLite that has the WAL-reset bug. The app's other
+//! dependencies may decide which SQLite is linked.
 //!
 //! The bug corrupts a file if one connection restarts the log just as another begins a checkpoint.
 //! Only a writer restarts the log, so these checkpoints run while our own writer holds the write
 //! lock. `wal_checkpoint(FULL)` would not do, since it goes on without that lock if it cannot get it.
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rusqlite::{Connection, OpenFlags, TransactionBehavior};
 
-use super::open::OpenError;
+use super::error::OpenError;
 use crate::storage::StoreError;
 
 /// Less than for SQLite's own checkpoints, because other processes wait for these.
 const LOG_BYTES: i64 = 8 << 20;
+
+/// Waits of a millisecond. SQLite's own growing waits would starve one of two busy processes.
+const BUSY_TRIES: i32 = 1500;
+/// Deliveries wait while the log is emptied.
+const EMPTY_LOG_WAIT: Duration = Duration::from_millis(50);
+
+pub(super) fn wait_for_lock(tries: i32) -> bool {
+    std::thread::sleep(Duration::from_millis(1));
+    tries < BUSY_TRIES
+}
+
+/// Returns `false` if another connection is still using the log.
+pub(super) fn empty_log(
+    writer: &mut Connection,
+    checkpointer: Option<&Checkpointer>,
+) -> rusqlite::Result<bool> {
+    if let Some(checkpointer) = checkpointer {
+        return checkpointer.empty_log(writer);
+    }
+    writer.busy_timeout(EMPTY_LOG_WAIT)?;
+    let is_busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    writer.busy_handler(Some(wait_for_lock))?;
+    Ok(!is_busy?)
+}
 
 pub(super) struct Checkpointer {
     /// A connection cannot run a checkpoint within its own transaction.
@@ -56,11 +81,31 @@ impl Checkpointer {
 
     /// Call this after a commit. Only the next commit can shrink the log.
     pub(super) fn run_if_due(&self, writer: &mut Connection) -> rusqlite::Result<()> {
-        if self.log.metadata().is_ok_and(|log| log.len() > LOG_BYTES as u64) {
-            let _write_lock = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))?;
-        }
-        Ok(())
+        if self.log_bytes() > LOG_BYTES { self.run(writer) } else { Ok(()) }
+    }
+
+    fn run(&self, writer: &mut Connection) -> rusqlite::Result<()> {
+        let _write_lock = writer.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.connection.query_row("PRAGMA wal_checkpoint(PASSIVE)", [], |_| Ok(()))
+    }
+
+    /// The first commit after a checkpoint restarts the log, and cuts it off after its own pages.
+    fn empty_log(&self, writer: &mut Connection) -> rusqlite::Result<bool> {
+        const WRITE_ONE_PAGE: &str = "UPDATE hookproof_schema SET version = -version";
+        self.run(writer)?;
+        writer.pragma_update(None, "journal_size_limit", 0)?;
+        let written = writer.transaction().and_then(|transaction| {
+            transaction.execute_batch(WRITE_ONE_PAGE)?;
+            transaction.execute_batch(WRITE_ONE_PAGE)?;
+            transaction.commit()
+        });
+        writer.pragma_update(None, "journal_size_limit", LOG_BYTES)?;
+        let page_size: i64 = writer.pragma_query_value(None, "page_size", |row| row.get(0))?;
+        written.map(|()| self.log_bytes() < 2 * page_size)
+    }
+
+    fn log_bytes(&self) -> i64 {
+        self.log.metadata().map_or(0, |log| log.len().cast_signed())
     }
 }
 

@@ -8,13 +8,13 @@ use std::time::Duration;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
-use super::checkpoint::{Checkpointer, check_unshared, has_wal_reset_bug};
-use super::{Change, check, describe, migrate};
+use super::checkpoint::{Checkpointer, check_unshared, has_wal_reset_bug, wait_for_lock};
+use super::component::Component;
+use super::error::{OpenError, describe};
+use super::{check, migrate};
 use crate::base::{lock, shown_path};
 use crate::storage::{Schema, StoreError};
 
-/// Waits of a millisecond. SQLite's own growing waits would starve one of two busy processes.
-const BUSY_TRIES: i32 = 1500;
 const OPEN_TRIES: u32 = 8;
 /// How long all tries together wait for the lock of an old file, which another process may be migrating.
 const MIGRATION_TIMEOUT: Duration = Duration::from_secs(600);
@@ -31,22 +31,15 @@ const SETTINGS: &str = "
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum OpenMode {
     CreateOrMigrate,
-    /// The file and the component's tables must exist. They are not migrated.
+    /// The file and the component's tables must exist. They must need no migration.
     Existing,
 }
 
-pub(super) enum OpenError {
-    Driver(rusqlite::Error),
-    Refused(StoreError),
-}
-
-/// Also returns why the component cannot be used in full, if it was left at an old version.
 pub(super) fn open(
     path: &Path,
-    schema: &Schema<Change>,
-    page_size: i64,
+    component: &Component,
     mode: OpenMode,
-) -> Result<(Connection, Option<StoreError>), StoreError> {
+) -> Result<Connection, StoreError> {
     if path.as_os_str().is_empty() {
         return Err(StoreError::invalid_config("the SQLite path is empty; give a file's path"));
     }
@@ -64,7 +57,7 @@ pub(super) fn open(
     }
     let mut tries = 1;
     loop {
-        match try_open(path, schema, page_size, mode) {
+        match try_open(path, component, mode) {
             Ok(opened) => return Ok(opened),
             // Processes that switch to WAL together get this at once, without the busy handler.
             Err(OpenError::Driver(error))
@@ -109,27 +102,25 @@ pub(super) fn open_checkpointer(
     checkpointer.transpose().map_err(|error| describe(path, &error))
 }
 
-/// A second connection to the file of `writer`. `None` for a database in memory, which has no file.
-pub(super) fn open_reader(
+/// A connection to the file of `writer` for each `Reader`. A database in memory has no file.
+pub(super) fn open_readers(
     writer: &Connection,
     path: &Path,
-) -> Result<Option<Connection>, StoreError> {
-    if writer.path() == Some("") {
-        return Ok(None);
-    }
-    let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-    #[allow(unused_mut, reason = "only some versions of rusqlite need it")]
-    let reader = Connection::open_with_flags(path, flags)
-        .and_then(|mut reader| reader.busy_handler(Some(wait_for_lock)).map(|()| reader));
-    reader.map(Some).map_err(|error| describe(path, &error))
+    component: &Component,
+) -> Result<Vec<Connection>, StoreError> {
+    let open = |_| {
+        let flags = OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+        #[allow(unused_mut, reason = "only some versions of rusqlite need it")]
+        let mut reader = Connection::open_with_flags(path, flags)?;
+        reader.busy_handler(Some(wait_for_lock))?;
+        (component.prepare)(&reader).map(|()| reader)
+    };
+    let count = if writer.path() == Some("") { 0 } else { 2 };
+    (0..count).map(open).collect::<Result<_, _>>().map_err(|error| describe(path, &error))
 }
 
-fn try_open(
-    path: &Path,
-    schema: &Schema<Change>,
-    page_size: i64,
-    mode: OpenMode,
-) -> Result<(Connection, Option<StoreError>), OpenError> {
+fn try_open(path: &Path, component: &Component, mode: OpenMode) -> Result<Connection, OpenError> {
+    let Component { schema, page_size, prepare, .. } = *component;
     let mut log = path.as_os_str().to_owned();
     log.push("-wal");
     let has_log = Path::new(&log).exists();
@@ -140,12 +131,15 @@ fn try_open(
     // Closing would otherwise fold the log into a file that we then refuse.
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     let version = migrate::read_version(&connection, path, schema)?;
-    let latest = schema.split_at(version).0.last();
-    check::check_tables(&connection, path, latest.map_or(&[], |latest| latest.change.tables))?;
-    let outdated = match mode {
-        OpenMode::Existing => check_existing(path, schema, version)?,
-        OpenMode::CreateOrMigrate => None,
+    let tables = match version {
+        0 => &[],
+        _ if version < schema.version() => &schema.tables[..1],
+        _ => schema.tables,
     };
+    check::check_tables(&connection, path, tables)?;
+    if mode == OpenMode::Existing {
+        check_existing(path, schema, version)?;
+    }
     let has_bug = has_wal_reset_bug(rusqlite::version_number());
     if has_bug && version == 0 {
         check_unshared(&connection, path)?;
@@ -159,27 +153,16 @@ fn try_open(
     let checkpoint_pages = if has_bug { 0 } else { CHECKPOINT_BYTES / page_size };
     connection.pragma_update(None, "wal_autocheckpoint", checkpoint_pages)?;
 
-    if outdated.is_some() {
-        return Ok((connection, outdated));
-    }
+    prepare(&connection)?;
     if (1..schema.version()).contains(&version) {
         connection.busy_timeout(MIGRATION_TIMEOUT / OPEN_TRIES)?;
     }
     migrate::apply(&mut connection, path, schema)?;
     connection.busy_handler(Some(wait_for_lock))?;
-    Ok((connection, None))
+    Ok(connection)
 }
 
-fn wait_for_lock(tries: i32) -> bool {
-    std::thread::sleep(Duration::from_millis(1));
-    tries < BUSY_TRIES
-}
-
-fn check_existing(
-    path: &Path,
-    schema: &Schema<Change>,
-    version: i64,
-) -> Result<Option<StoreError>, StoreError> {
+fn check_existing(path: &Path, schema: &Schema, version: i64) -> Result<(), StoreError> {
     let component = schema.component;
     if version == 0 {
         let message = format!("{path:?} holds no {component}; it was left untouched");
@@ -187,17 +170,5 @@ fn check_existing(
     }
     let place = format!("the {component} in {path:?}");
     let cure = "start the upgraded program that owns the file, or run `hookproof inbox migrate`";
-    Ok((version < schema.version()).then(|| schema.outdated(&place, version, cure)))
-}
-
-impl From<rusqlite::Error> for OpenError {
-    fn from(error: rusqlite::Error) -> Self {
-        Self::Driver(error)
-    }
-}
-
-impl From<StoreError> for OpenError {
-    fn from(error: StoreError) -> Self {
-        Self::Refused(error)
-    }
+    if version < schema.version() { Err(schema.outdated(&place, version, cure)) } else { Ok(()) }
 }

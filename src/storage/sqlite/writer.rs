@@ -7,8 +7,9 @@ use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 use rusqlite::{Connection, ErrorCode, TransactionBehavior};
 use tokio::sync::{OwnedSemaphorePermit, oneshot, watch};
 
-use super::checkpoint::Checkpointer;
-use super::{Sweep, describe};
+use super::checkpoint::{self, Checkpointer};
+use super::component::Sweep;
+use super::error::describe;
 use crate::storage::StoreError;
 
 const MAX_GROUP: usize = 512;
@@ -16,6 +17,12 @@ const JOBS_PER_SWEEP: usize = 1000;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 /// SQLite cannot signal another process. Looking costs one read of shared memory.
 const WATCH_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(super) enum Request {
+    Job(Box<dyn Job>),
+    /// The answer is whether that succeeded.
+    EmptyLog(oneshot::Sender<Result<bool, StoreError>>),
+}
 
 pub(super) trait Job: Send {
     fn is_abandoned(&self) -> bool;
@@ -73,7 +80,7 @@ impl Writer {
         sweep: Sweep,
         changes: watch::Sender<()>,
     ) -> Self {
-        connection.set_prepared_statement_cache_capacity(64);
+        connection.set_prepared_statement_cache_capacity(96);
         let swept = Instant::now();
         Self {
             connection,
@@ -87,17 +94,15 @@ impl Writer {
         }
     }
 
-    pub(super) fn serve(mut self, queue: &Receiver<Box<dyn Job>>) {
+    pub(super) fn serve(mut self, queue: &Receiver<Request>) {
         loop {
             let is_watched = !self.changes.is_closed();
-            match queue.recv_timeout(if is_watched { WATCH_INTERVAL } else { SWEEP_INTERVAL }) {
-                Ok(first) => {
-                    self.commit_group(first, queue);
-                    self.checkpoint();
-                }
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return,
-            }
+            let first =
+                match queue.recv_timeout(if is_watched { WATCH_INTERVAL } else { SWEEP_INTERVAL }) {
+                    Err(RecvTimeoutError::Disconnected) => return,
+                    request => request.ok(),
+                };
+            self.serve_group(first.into_iter().chain(queue.try_iter().take(MAX_GROUP)));
             if self.jobs_since_sweep >= JOBS_PER_SWEEP || self.swept.elapsed() >= SWEEP_INTERVAL {
                 self.sweep();
                 self.checkpoint();
@@ -108,9 +113,28 @@ impl Writer {
         }
     }
 
-    fn commit_group(&mut self, first: Box<dyn Job>, queue: &Receiver<Box<dyn Job>>) {
+    fn serve_group(&mut self, requests: impl Iterator<Item = Request>) {
+        let mut waiting_for_empty_log = Vec::new();
+        let mut jobs = requests.filter_map(|request| match request {
+            Request::Job(job) => Some(job),
+            Request::EmptyLog(reply) => {
+                waiting_for_empty_log.push(reply);
+                None
+            }
+        });
+        if let Some(first) = jobs.next() {
+            self.commit_group(first, jobs);
+            self.checkpoint();
+        }
+        for reply in waiting_for_empty_log {
+            let is_empty = checkpoint::empty_log(&mut self.connection, self.checkpointer.as_ref());
+            _ = reply.send(is_empty.map_err(|error| describe(&self.path, &error)));
+        }
+    }
+
+    fn commit_group(&mut self, first: Box<dyn Job>, arriving: impl Iterator<Item = Box<dyn Job>>) {
         let mut group = vec![first];
-        let result = self.commit(&mut group, queue.try_iter().take(MAX_GROUP));
+        let result = self.commit(&mut group, arriving);
         self.jobs_since_sweep += group.len();
         // One job's failure, such as a body that does not fit the disk, must not fail the others.
         let retries_alone = group.len() > 1

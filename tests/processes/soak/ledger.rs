@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 use std::time::{Duration, SystemTime};
 
+use crate::node::line_of;
 use crate::process::Note;
 
 /// Redis replicates in the background, so it can lose writes from just before a failover.
@@ -25,7 +26,10 @@ pub(super) struct Outage {
 pub(super) struct Findings {
     pub(super) lost: usize,
     pub(super) forged_runs: usize,
+    /// Starts of an ordered event after a later one in its line, or before the one before it had ended.
+    pub(super) out_of_order: usize,
     pub(super) reruns_after_a_kill: usize,
+    pub(super) most_reruns_after_one_kill: usize,
     pub(super) reruns_after_a_long_outage: usize,
     pub(super) reruns_after_a_lost_write: usize,
     pub(super) unexplained_reruns: usize,
@@ -41,15 +45,24 @@ impl Ledger {
     ) -> Findings {
         let mut findings = Findings::default();
         let (mut last_starts, mut has_ended) = (vec![None; events], vec![false; events]);
+        let (mut last_in_line, mut reruns_by_process) = (HashMap::new(), HashMap::<_, usize>::new());
         for Note { what, process, time, id } in journal {
             findings.forged_runs += usize::from(id == "forged");
             let Some(Ok(serial)) = id.rsplit('-').next().map(str::parse::<usize>) else { continue };
             if what == "end" {
                 has_ended[serial] = true;
-            } else if let Some((holder, first)) = last_starts[serial].replace((process, time)) {
+                continue;
+            }
+            if let Some(before) = line_of(&id).and_then(|line| last_in_line.insert(line, serial)) {
+                findings.out_of_order += usize::from(before > serial || before < serial && !has_ended[before]);
+            }
+            if let Some((holder, first)) = last_starts[serial].replace((process, time)) {
+                let before = findings.reruns_after_a_kill;
                 *self.cause(&mut findings, holder, first..time, lease) += 1;
+                *reruns_by_process.entry(holder).or_default() += findings.reruns_after_a_kill - before;
             }
         }
+        findings.most_reruns_after_one_kill = reruns_by_process.into_values().max().unwrap_or(0);
         Findings { lost: has_ended.iter().filter(|has_ended| !**has_ended).count(), ..findings }
     }
 

@@ -6,11 +6,11 @@ pub(crate) mod scenarios;
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant, SystemTime};
 
-use futures_util::StreamExt;
 use futures_util::future::{LocalBoxFuture, join_all};
 use ledger::{Ledger, Outage};
 use tokio::time::sleep;
 
+use crate::node::CONCURRENCY;
 use crate::process::{Fleet, Process};
 use crate::sending::Sender;
 use crate::support::places::{Place, fresh_name};
@@ -80,6 +80,9 @@ async fn run(place: Place, has_inbox: bool, size: Size, faults: &[Fault<'_>]) {
         started.elapsed()
     );
     assert_eq!((findings.lost, findings.forged_runs, findings.unexplained_reruns), (0, 0, 0));
+    if has_inbox {
+        assert!(findings.out_of_order == 0 && findings.most_reruns_after_one_kill <= CONCURRENCY);
+    }
 }
 
 impl Soak {
@@ -90,10 +93,11 @@ impl Soak {
     }
 
     /// Only some events have duplicates, which would hide the loss of an answered one.
+    /// Every fourth sender's events are a line, since it waits for each answer.
     async fn send_all(&self) {
         let (sender, run) = (Sender::new(), fresh_name());
         let url = || self.urls.borrow()[fastrand::usize(..3)].clone();
-        let deliver = async |serial: usize| {
+        let deliver = async |serial: usize, prefix: &str| {
             while serial >= self.may_send_up_to.get() {
                 sleep(ms(10)).await;
             }
@@ -101,11 +105,18 @@ impl Soak {
                 assert!(matches!(sender.forge(&url(), "forged").await, Some(401) | None));
             }
             let (id, copies) =
-                (format!("{run}-{serial}"), if serial.is_multiple_of(8) { 3 } else { 1 });
+                (format!("{prefix}{run}-{serial}"), if serial.is_multiple_of(8) { 3 } else { 1 });
             join_all((0..copies).map(|_| sender.deliver(url, &id))).await;
             self.answered.set(self.answered.get() + 1);
         };
-        futures_util::stream::iter(0..self.size.events).for_each_concurrent(SENDERS, deliver).await;
+        let next = Cell::new(0);
+        let send = async |sender: usize| {
+            let prefix = if sender.is_multiple_of(4) { format!("line{sender}-") } else { String::new() };
+            while next.get() < self.size.events {
+                deliver(next.replace(next.get() + 1), &prefix).await;
+            }
+        };
+        join_all((0..SENDERS).map(send)).await;
     }
 
     async fn do_harm(&self, nodes: &mut [Process], roles: &[&str], faults: &[Fault<'_>]) -> Ledger {

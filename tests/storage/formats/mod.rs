@@ -2,9 +2,8 @@
 //! later release must open them whole.
 
 use hookproof::dedup::{SqliteStore, StoreErrorKind};
-use hookproof::inbox::{EntryState, Filter, Inbox};
+use hookproof::inbox::{EntryState, Inbox};
 
-use crate::support::durable::dead_letters;
 use crate::support::durable::{Runs, reach, runs};
 use crate::support::places::Place;
 use crate::support::*;
@@ -27,7 +26,10 @@ async fn layout(place: &Place) -> Vec<String> {
         SELECT concat_ws(' ', table_name, ordinal_position, column_name, data_type, is_nullable,
             column_default, collation_name, identity_generation, obj_description(table_name::regclass))
         FROM information_schema.columns WHERE table_schema = 'public'
-        UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public' ORDER BY 1";
+        UNION SELECT indexdef FROM pg_indexes WHERE schemaname = 'public'
+        UNION SELECT pg_get_functiondef(oid) FROM pg_proc WHERE pronamespace = 'public'::regnamespace
+        UNION SELECT concat_ws(' ', relname, reloptions) FROM pg_class WHERE relnamespace = 'public'::regnamespace
+        ORDER BY 1";
     const SQLITE: &str = "SELECT sql FROM sqlite_master WHERE sql NOT NULL
         UNION SELECT component || version FROM hookproof_schema ORDER BY 1";
     place.texts(if place.is_postgres() { POSTGRES } else { SQLITE }).await
@@ -74,38 +76,26 @@ pub(crate) async fn new_tables_have_the_layout_of_migrated_ones(place: Place) {
     drop(place.inbox().await);
     let created = layout(&place).await;
 
-    for table in ["dedup", "inbox", "inbox_body", "schema"] {
-        place.sql(&format!("DROP TABLE IF EXISTS hookproof_{table}")).await;
-    }
+    let place = match place.is_postgres() {
+        true => Place::postgres_on("POSTGRES").await,
+        false => Place::sqlite().await,
+    };
     load_version_1(&place).await;
     drop(place.inbox().await);
     assert_eq!(created, layout(&place).await);
 }
 
-pub(crate) async fn version_1_can_be_looked_after_without_a_migration(place: Place) {
+pub(crate) async fn an_old_inbox_is_refused_untouched_where_it_must_not_be_migrated(place: Place) {
     load_version_1(&place).await;
     let before = layout(&place).await;
-    let inbox = match place.is_postgres() {
+    let refusal = match place.is_postgres() {
         #[cfg(feature = "postgres")]
         true => {
-            let refusal = Inbox::postgres(place.options().create_table(false)).await.unwrap_err();
+            let refusal = Inbox::postgres_existing(place.options()).await.unwrap_err();
             assert!(refusal.to_string().contains("postgres_migration_sql"), "{refusal}");
-            Inbox::postgres_existing(place.options()).await.unwrap()
+            refusal
         }
-        _ => Inbox::sqlite_existing(&place.url).await.unwrap(),
+        _ => Inbox::sqlite_existing(&place.url).await.unwrap_err(),
     };
-    let dead = inbox.find(&Filter::new().event_id("dead").since(at(T)), 0, 10).await.unwrap();
-    assert!(inbox.delivery(dead[0].id()).await.unwrap().is_some());
-    assert_eq!(inbox.replay(&dead_letters()).await.unwrap(), 1);
-    assert_eq!(inbox.erase(&Filter::new().tenant("acme")).await.unwrap(), 1);
-    assert_eq!(inbox.backlog().await.unwrap().due(), 3);
-    for refusal in [
-        inbox.accept(crate::support::durable::delivery("new")).await,
-        inbox.replay(&Filter::new()).await.map(drop),
-        inbox.worker(async |_| Ok(())).run_until_idle().await,
-        inbox.health().await,
-    ] {
-        assert_eq!(refusal.unwrap_err().kind(), StoreErrorKind::OlderSchema);
-    }
-    assert_eq!(layout(&place).await, before);
+    assert_eq!((refusal.kind(), layout(&place).await), (StoreErrorKind::OlderSchema, before));
 }

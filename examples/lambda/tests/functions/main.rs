@@ -182,11 +182,11 @@ async fn a_schedule_runs_what_was_accepted_and_deletes_what_has_expired() {
         for id in (0..10).chain(0..10).map(|serial| format!("{round}-{serial}")) {
             assert_eq!(status(&mut accept, event(&id)).await, 200);
         }
-        assert_eq!(database.count("hookproof_inbox WHERE state = 'pending'").await, 10);
+        assert_eq!(database.count("hookproof_inbox_jobs WHERE state = 'pending'").await, 10);
         assert_eq!(work.invoke(schedule.clone()).await, json!({ "idle": true }));
         assert_eq!(work.handled().len(), round * 10);
-        assert_eq!(database.count("hookproof_inbox WHERE state = 'done'").await, 10);
-        database.run("UPDATE hookproof_inbox SET due_at = now()").await;
+        assert_eq!(database.count("hookproof_inbox_results").await, 10);
+        database.run("UPDATE hookproof_inbox_results SET expires_at = now()").await;
     }
     assert!(accept.handled().is_empty());
 }

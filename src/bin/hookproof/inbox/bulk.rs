@@ -28,6 +28,7 @@ pub(super) enum Change {
 pub(super) struct Plan {
     change: Change,
     filter: Filter,
+    may_be_done: bool,
     is_confirmed: bool,
 }
 
@@ -36,13 +37,15 @@ impl Plan {
         let filter = arguments.filter.to_filter()?;
         let filter = match (change, arguments.filter.state) {
             (Change::Replay, Some(State::Pending | State::Running)) => {
-                return Err("only done and dead events can be replayed; change --state".into());
+                return Err("only done, unrouted and dead events can be replayed; change --state".into());
             }
-            (Change::Replay, _) => filter.replayable(),
+            (Change::Replay, _) if filter.is_empty() => {
+                return Err("`replay` needs a filter, such as --type or --since".into());
+            }
             (Change::Erase, _) if filter.is_empty() => {
                 return Err("`erase` needs a filter, such as --tenant or --until".into());
             }
-            (Change::Erase, _) => filter,
+            (Change::Replay | Change::Erase, _) => filter,
             (Change::Purge, None | Some(State::Dead)) => filter.state(EntryState::Dead),
             (Change::Purge, Some(_)) => {
                 return Err(
@@ -50,7 +53,25 @@ impl Plan {
                 );
             }
         };
-        Ok(Self { change, filter, is_confirmed: arguments.yes })
+        let may_be_done = arguments.filter.state.is_none_or(|state| state == State::Done);
+        Ok(Self { change, filter, may_be_done, is_confirmed: arguments.yes })
+    }
+
+    /// Refuses a replay whose events are there, but not their bodies.
+    async fn check_bodies(&self, inbox: &Inbox) -> Result<()> {
+        match inbox.count(&self.filter.clone().state(EntryState::Done)).await? {
+            count if count > 0 && self.may_be_done => Err(format!(
+                "nothing can be replayed, because no body is kept for any of the done events that \
+                 meet the filter, which are {count}"
+            )
+            .into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn selection(&self) -> Filter {
+        let filter = self.filter.clone();
+        if self.change == Change::Replay { filter.replayable() } else { filter }
     }
 
     pub(super) async fn run(&self, inbox: &Inbox, as_json: bool) -> Result<Report> {
@@ -59,11 +80,10 @@ impl Plan {
             Change::Erase => ("erase", "erased"),
             Change::Purge => ("purge", "purged"),
         };
-        if self.change == Change::Replay {
-            // Tables that need a migration are refused here, before anything is promised. No id is 0.
-            inbox.replay(&Filter::new().entry_ids(0..=0)).await?;
+        let matched = inbox.count(&self.selection()).await?;
+        if matched == 0 && self.change == Change::Replay {
+            self.check_bodies(inbox).await?;
         }
-        let matched = inbox.count(&self.filter).await?;
         let events = format!("{matched} event{}", if matched == 1 { "" } else { "s" });
         let mut changed = 0;
         let line = if self.is_confirmed {
@@ -87,14 +107,15 @@ impl Plan {
         changed: &mut u64,
         show: impl Fn(u64),
     ) -> Result<()> {
-        let mut after = 0;
+        let (selection, mut after) = (self.selection(), 0);
         while left > 0 {
-            let page = inbox.find(&self.filter, after, left.min(EVENTS_PER_STEP) as usize).await?;
+            let page = inbox.find(&selection, after, left.min(EVENTS_PER_STEP) as usize).await?;
             let Some((first, last)) = page.first().zip(page.last()) else { break };
-            let step = self.filter.clone().entry_ids(first.id()..=last.id());
+            let step = selection.clone().entry_ids(first.id()..=last.id());
             *changed += match self.change {
                 Change::Replay => inbox.replay(&step).await?,
-                Change::Erase | Change::Purge => inbox.erase(&step).await?,
+                Change::Erase => inbox.erase(&step).await?,
+                Change::Purge => inbox.purge_all(&step).await?,
             };
             (after, left) = (last.id(), left - page.len() as u64);
             show(*changed);

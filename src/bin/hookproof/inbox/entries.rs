@@ -125,8 +125,6 @@ fn cell(text: Option<&str>) -> String {
 }
 
 fn cells(entry: &Entry) -> [String; 10] {
-    // It would otherwise look like an event that finished without running.
-    let is_used_signature = entry.state() == EntryState::Done && entry.attempts() == 0;
     [
         entry.id().to_string(),
         cell(rfc3339(entry.received_at()).as_deref()),
@@ -134,7 +132,7 @@ fn cells(entry: &Entry) -> [String; 10] {
         cell(Some(entry.sender())),
         cell(Some(entry.scope())),
         cell(entry.tenant()),
-        cell(is_used_signature.then_some("(used signature)").or(entry.event_id())),
+        cell(entry.event_id()),
         cell(entry.event_type()),
         entry.attempts().to_string(),
         cell(entry.last_error()),

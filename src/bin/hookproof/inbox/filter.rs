@@ -47,6 +47,7 @@ pub(super) enum State {
     Pending,
     Running,
     Done,
+    Unrouted,
     Dead,
 }
 
@@ -66,6 +67,7 @@ impl Flags {
             State::Pending => EntryState::Pending,
             State::Running => EntryState::Running,
             State::Done => EntryState::Done,
+            State::Unrouted => EntryState::Unrouted,
             State::Dead => EntryState::Dead,
         });
         let filter = with(Filter::new(), &self.sender, Filter::sender);

@@ -56,13 +56,13 @@ enum Action {
         #[arg(long)]
         all: bool,
     },
-    /// Run done or dead events again, if they have their bodies
+    /// Run done, unrouted or dead events again, if they have their bodies
     Replay(bulk::Arguments),
-    /// Delete events in any state for good, with their ids
+    /// Delete events in any state for good. A redelivery then counts as a duplicate
     Erase(bulk::Arguments),
-    /// Delete dead letters for good
+    /// Delete dead letters for good. A redelivery then runs
     Purge(bulk::Arguments),
-    /// Migrate the inbox to this release's tables. A SQLite file has no way back
+    /// Migrate the inbox to this release's tables. There is no way back
     Migrate,
 }
 
@@ -100,20 +100,24 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
 
 /// The library's own message names functions, which an operator cannot call.
 fn with_command_line_cure(error: Error) -> Error {
-    match error.downcast_ref().map(StoreError::kind) {
-        Some(StoreErrorKind::OlderSchema) => {
-            format!("{error}. From a shell, run `hookproof inbox migrate`").into()
-        }
-        _ => error,
+    if is_outdated(&error) {
+        return format!("{error}. From a shell, run `hookproof inbox migrate`").into();
     }
+    error
+}
+
+fn is_outdated(error: &Error) -> bool {
+    error.downcast_ref().map(StoreError::kind) == Some(StoreErrorKind::OlderSchema)
 }
 
 async fn counts(inbox: &Inbox) -> Result<Report> {
     let counts = inbox.counts().await?;
     let counts = [
         ("pending", counts.pending()),
+        ("retrying", counts.retrying()),
         ("running", counts.running()),
         ("done", counts.done()),
+        ("unrouted", counts.unrouted()),
         ("dead", counts.dead()),
     ];
     Ok(Report {
@@ -126,19 +130,32 @@ async fn counts(inbox: &Inbox) -> Result<Report> {
 async fn backlog(inbox: &Inbox) -> Result<Report> {
     let backlog = inbox.backlog().await?;
     let (due, age) = (backlog.due(), backlog.oldest_age());
-    let oldest = age.map_or("-".into(), |age| {
-        humantime::format_duration(Duration::from_secs(age.as_secs())).to_string()
-    });
+    let unfinished = backlog.oldest_unfinished_age();
+    let text = |age: Option<Duration>| {
+        age.map_or("-".into(), |age| {
+            humantime::format_duration(Duration::from_secs(age.as_secs())).to_string()
+        })
+    };
     Ok(Report {
         is_success: true,
-        lines: table([["due".into(), due.to_string()], ["oldest".into(), oldest]]),
-        json: json!({ "due": due, "oldest_age_seconds": age.map(|age| age.as_secs_f64()) }),
+        lines: table([
+            ["due".into(), due.to_string()],
+            ["oldest".into(), text(age)],
+            ["oldest unfinished".into(), text(unfinished)],
+        ]),
+        json: json!({
+            "due": due,
+            "oldest_age_seconds": age.map(|age| age.as_secs_f64()),
+            "oldest_unfinished_age_seconds": unfinished.map(|age| age.as_secs_f64()),
+        }),
     })
 }
 
 async fn migrate(location: &open::Location, as_json: bool) -> Result<Report> {
-    let health = location.open_as_it_is().await?.health().await;
-    let is_old = health.is_err_and(|error| error.kind() == StoreErrorKind::OlderSchema);
+    let is_old = match location.open_as_it_is().await {
+        Err(error) if is_outdated(&error) => true,
+        opened => opened.map(|_| false)?,
+    };
     let heading = "migrating; this waits for open transactions, and takes a while on a large table";
     let _progress = is_old.then(|| Progress::start(heading, as_json));
     location.migrate().await?;

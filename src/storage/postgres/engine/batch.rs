@@ -14,7 +14,6 @@ use crate::storage::postgres::{DURABLE, Row, Value};
 const LOCK_TIMEOUT: u32 = 500;
 /// The same for the parts of a batch that failed. That row has had its time.
 const PART_LOCK_TIMEOUT: u32 = 20;
-const MAX_DUPLICATES: u32 = 5;
 
 pub(super) struct Call {
     pub(super) values: Vec<Value>,
@@ -47,8 +46,6 @@ impl Batch {
     pub(super) async fn run(self, mut session: Box<dyn Session>, driver: &dyn Driver) {
         let Self { statement, calls } = self;
         let mut may_reconnect = statement.form != Form::SingleUnrepeatable;
-        // A pickup meets a duplicate if another has just started an event with the same order key.
-        let mut duplicates_left = if statement.form.is_batched() { 0 } else { MAX_DUPLICATES };
         let (mut parts, mut lock_timeout) = (vec![calls], LOCK_TIMEOUT);
         let error = loop {
             let Some(mut part) = parts.pop() else { return };
@@ -66,17 +63,13 @@ impl Batch {
             };
             match cause {
                 Cause::Collision => parts.push(part),
-                Cause::Duplicate if duplicates_left > 0 => {
-                    duplicates_left -= 1;
-                    parts.push(part);
-                }
                 Cause::Encoding if escape_non_ascii(&mut part) => parts.push(part),
-                Cause::Row | Cause::Duplicate | Cause::Encoding if part.len() > 1 => {
+                Cause::Row | Cause::Encoding if part.len() > 1 => {
                     lock_timeout = PART_LOCK_TIMEOUT;
                     parts.push(part.split_off(part.len() / 2));
                     parts.push(part);
                 }
-                Cause::Row | Cause::Duplicate | Cause::Encoding => fail(part, &error),
+                Cause::Row | Cause::Encoding => fail(part, &error),
                 Cause::LostConnection if std::mem::take(&mut may_reconnect) => {
                     parts.push(part);
                     drop(session);
@@ -100,6 +93,11 @@ fn render(statement: &Statement, calls: &Calls, lock_timeout: u32) -> (String, V
     if !statement.form.is_batched() {
         return (sql.clone(), first.clone());
     }
+    let column = |at: usize| calls.iter().map(|calls| calls[0].values[at].clone()).collect();
+    let arrays = (0..first.len()).map(column);
+    if statement.form == Form::Arrays {
+        return (sql.clone(), arrays.chain([i64::from(lock_timeout).into()]).collect());
+    }
     // One call makes both settings, which end with the statement's transaction.
     let limit =
         format!("set_config('lock_timeout', CASE WHEN {DURABLE} THEN '{lock_timeout}' END, true)");
@@ -112,8 +110,7 @@ fn render(statement: &Statement, calls: &Calls, lock_timeout: u32) -> (String, V
         (1..=first.len()).map(|number| format!("{prefix}{number}")).collect::<Vec<_>>().join(", ")
     };
     let table = format!("(SELECT *, {limit} FROM unnest({})) AS call ({})", list('$'), list('c'));
-    let column = |at: usize| calls.iter().map(|calls| calls[0].values[at].clone()).collect();
-    (sql.replace("{calls}", &table), (0..first.len()).map(column).map(Value::Array).collect())
+    (sql.replace("{calls}", &table), arrays.collect())
 }
 
 fn answer(form: Form, calls: Calls, rows: Vec<Row>) {
@@ -136,6 +133,5 @@ fn fail(calls: Calls, error: &StoreError) {
 
 /// Returns whether that changed anything.
 fn escape_non_ascii(calls: &mut Calls) -> bool {
-    let values = calls.iter_mut().flat_map(|same_key| &mut same_key[0].values);
-    values.fold(false, |has_changed, value| value.escape_non_ascii() | has_changed)
+    Value::escape_all(calls.iter_mut().flat_map(|same_key| &mut same_key[0].values))
 }

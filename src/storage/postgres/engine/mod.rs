@@ -65,11 +65,14 @@ pub(crate) enum Form {
     Batched,
     /// Of the calls with one key only the first is sent, and all get its result.
     BatchedOncePerKey,
+    /// Like `BatchedOncePerKey`, for a function that takes arrays with an item for each call, in `$1`,
+    /// `$2` and so on. One more parameter is how many milliseconds it may wait for a lock.
+    Arrays,
 }
 
 impl Form {
     pub(crate) fn is_batched(self) -> bool {
-        matches!(self, Self::Batched | Self::BatchedOncePerKey)
+        matches!(self, Self::Batched | Self::BatchedOncePerKey | Self::Arrays)
     }
 }
 

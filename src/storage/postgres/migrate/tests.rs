@@ -3,56 +3,43 @@
 use futures_util::future::join_all;
 use tokio_postgres::{Client, NoTls, SimpleQueryMessage};
 
-use crate::storage::postgres::{Change, Component, Database, PostgresOptions, Table};
+use crate::storage::postgres::{Component, Database, PostgresOptions, Table};
 use crate::storage::test_support::{eventually, start_victim, victims_database};
-use crate::storage::{Migration, Owner, Schema, StoreError, StoreErrorKind};
+use crate::storage::{Owner, Schema, StoreError, StoreErrorKind};
 
-const CREATE: Migration<Change> =
-    Migration { version: 1, change: Change::Sql("CREATE TABLE {table} (key text PRIMARY KEY);") };
+const CREATE: &str = "CREATE TABLE hookproof_notes (key text PRIMARY KEY);";
+const ADD_COLUMN: &str = "ALTER TABLE hookproof_notes ADD COLUMN runs bigint NOT NULL DEFAULT 0;
+    UPDATE hookproof_notes SET runs = runs + 1;";
+/// Stops a migration halfway, for as long as `gate` has a row.
+const WAIT: &str = "WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.02); END LOOP;";
+const ADD_INDEX: &str = r#"CREATE INDEX "hookproof_notes_runs" ON hookproof_notes (runs);"#;
 
-/// It stops halfway for as long as `gate` has a row.
-const ADD_COLUMN: Migration<Change> = Migration {
-    version: 2,
-    change: Change::Sql(
-        "ALTER TABLE {table} ADD COLUMN runs bigint NOT NULL DEFAULT 0;
-        DO $$ BEGIN WHILE EXISTS (SELECT FROM gate) LOOP PERFORM pg_sleep(0.02); END LOOP; END $$;
-        UPDATE {table} SET runs = runs + 1 WHERE key = 'kept';",
-    ),
-};
+const fn schema(creation: &'static [&str], migrations: &'static [&[&str]]) -> Schema {
+    Schema { component: "notes", tables: &["hookproof_notes"], creation, migrations }
+}
 
-const ADD_INDEX: Migration<Change> = Migration {
-    version: 3,
-    change: Change::Index { is_unique: false, suffix: "runs", definition: "(runs)" },
-};
-
-const FAIL: Migration<Change> = Migration {
-    version: 3,
-    change: Change::Sql("ALTER TABLE {table} ADD COLUMN extra text; DROP TABLE absent;"),
-};
-
-static OLD: Schema<Change> = Schema::new("notes", &[CREATE]);
-static MIDDLE: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN]);
-static NEW: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, ADD_INDEX]);
-static BROKEN: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, FAIL]);
+static OLD: Schema = schema(&[CREATE], &[]);
+static MIDDLE: Schema = schema(&[CREATE, ADD_COLUMN], &[&[ADD_COLUMN]]);
+static NEW: Schema = schema(&[CREATE, ADD_COLUMN, ADD_INDEX], &[&[ADD_COLUMN], &[WAIT, ADD_INDEX]]);
+static BROKEN: Schema = schema(&[], &[&[ADD_COLUMN], &["DROP TABLE absent;"]]);
 
 /// In a schema of its own, and a word that SQL reserves.
 const TABLE: &str = "app.order";
 const AT_THE_GATE: &str =
     "pg_stat_activity WHERE datname = current_database() AND wait_event = 'PgSleep'";
-const INDEX_BUILDS: &str = "pg_stat_progress_create_index WHERE datname = current_database()";
 
 fn options(url: &str) -> PostgresOptions {
     PostgresOptions::new(url).table(TABLE).pool_size(1)
 }
 
-async fn connect(options: PostgresOptions, schema: &Schema<Change>) -> Result<(), StoreError> {
+async fn connect(options: PostgresOptions, schema: &Schema) -> Result<(), StoreError> {
     let component = Component {
         schema,
         migration_sql_function: "notes_sql",
         sweeps: &[],
         default_pool_size: 1,
     };
-    Database::connect(options, component).await?.check_current()
+    Database::connect(options, component).await.map(drop)
 }
 
 /// A database of its own.
@@ -74,7 +61,7 @@ impl TestDatabase {
     }
 
     /// The table is at `schema`'s version, and has had one note since version 1.
-    async fn with(schema: &Schema<Change>) -> Self {
+    async fn with(schema: &Schema) -> Self {
         let database = Self::empty().await;
         database.start(&OLD).await;
         database.execute("INSERT INTO app.order VALUES ('kept')").await;
@@ -89,7 +76,7 @@ impl TestDatabase {
     }
 
     /// Starts a replica of the release that has `schema`.
-    async fn start(&self, schema: &Schema<Change>) {
+    async fn start(&self, schema: &Schema) {
         connect(options(&self.url), schema).await.unwrap();
     }
 
@@ -138,8 +125,8 @@ impl TestDatabase {
         let expected = [
             r#"CREATE INDEX order_runs ON app."order" USING btree (runs) true"#,
             r#"CREATE UNIQUE INDEX order_pkey ON app."order" USING btree (key) true"#,
-            "hookproof notes 1",
-            "key text hookproof schema version 3",
+            "hookproof notes 3",
+            "key text",
             "runs bigint",
         ];
         assert_eq!(self.layout().await, expected);
@@ -190,51 +177,6 @@ async fn a_kill_in_a_transaction_leaves_the_old_version() {
 }
 
 #[tokio::test]
-async fn a_kill_while_an_index_is_built_is_made_good() {
-    if let Some(url) = victims_database() {
-        return connect(options(&url), &NEW).await.unwrap();
-    }
-    for server_stops_too in [false, true] {
-        let database = TestDatabase::with(&MIDDLE).await;
-        // A build waits for the transactions that have written to the table.
-        let writer = database.open_transaction("INSERT INTO app.order VALUES ('open')").await;
-        let name = "a_kill_while_an_index_is_built_is_made_good";
-        let mut victim = start_victim(module_path!(), name, &database.url);
-        database.wait_for("pg_index WHERE NOT indisvalid").await;
-        victim.kill().await.unwrap();
-        if server_stops_too {
-            let stop = format!("SELECT pg_terminate_backend(pid, 60000) FROM {INDEX_BUILDS}");
-            assert_eq!(database.execute(&stop).await, ["t"]);
-        }
-
-        let unblock = async {
-            // It has stepped back for the build that goes on, or waits to drop the one that stopped.
-            let is_waiting = "pg_stat_activity WHERE datname = current_database()
-                AND application_name = 'successor' AND (query = 'ROLLBACK' OR wait_event_type = 'Lock')";
-            database.wait_for(is_waiting).await;
-            writer.execute("COMMIT").await;
-        };
-        let successor = options(&format!("{}?application_name=successor", database.url));
-        tokio::join!(connect(successor, &NEW), unblock).0.unwrap();
-        database.assert_migrated_once().await;
-    }
-}
-
-#[tokio::test]
-async fn writes_go_on_while_an_index_is_built() {
-    let database = TestDatabase::with(&MIDDLE).await;
-    let writer = database.open_transaction("INSERT INTO app.order VALUES ('open')").await;
-    let meanwhile = async {
-        database.wait_for(INDEX_BUILDS).await;
-        database.execute("INSERT INTO app.order VALUES ('during')").await;
-        writer.execute("COMMIT").await;
-    };
-    tokio::join!(database.start(&NEW), meanwhile);
-    assert_eq!(database.execute("SELECT count(*) FROM app.order").await, ["3"]);
-    database.assert_migrated_once().await;
-}
-
-#[tokio::test]
 async fn a_table_that_a_later_release_has_migrated_is_refused() {
     let database = TestDatabase::with(&NEW).await;
     let error = connect(options(&database.url), &MIDDLE).await.unwrap_err();
@@ -269,7 +211,7 @@ async fn without_create_table_an_old_table_is_refused_and_its_sql_migrates_it() 
     assert!(error.to_string().contains(r#"`notes_sql("app.order", 1)`"#), "{error}");
     assert_eq!(database.layout().await, before);
 
-    let table = Table::new(TABLE).unwrap();
+    let table = Table::new(TABLE, &NEW).unwrap();
     let script = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&script, NEW.migration_sql(&table, 1).unwrap()).unwrap();
     let mut psql = tokio::process::Command::new("psql");
@@ -282,11 +224,11 @@ async fn without_create_table_an_old_table_is_refused_and_its_sql_migrates_it() 
 }
 
 #[tokio::test]
-async fn a_migration_that_fails_is_named_and_leaves_the_version_before_it() {
+async fn a_migration_that_fails_is_named_and_leaves_the_old_version() {
     let database = TestDatabase::with(&OLD).await;
     let error = connect(options(&database.url), &BROKEN).await.unwrap_err().to_string();
     assert!(error.contains("app.order to version 3") && error.contains("absent"), "{error}");
-    assert_eq!(database.layout().await, TestDatabase::with(&MIDDLE).await.layout().await);
+    assert_eq!(database.layout().await, TestDatabase::with(&OLD).await.layout().await);
 }
 
 #[tokio::test]

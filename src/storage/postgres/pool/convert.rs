@@ -1,6 +1,7 @@
 //! Translates values, rows and errors to and from tokio-postgres.
 
 use std::error::Error;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, SimpleQueryMessage};
@@ -46,7 +47,7 @@ fn parameter(value: &Value) -> Parameter<'_> {
         Value::Integer(integer) => (Box::new(integer), Type::INT8),
         Value::Text(text) => (Box::new(text), Type::TEXT),
         Value::Bytes(bytes) => (Box::new(&**bytes), Type::BYTEA),
-        Value::Array(items) => match items.first() {
+        Value::Array(items) => match items.iter().find(|item| **item != Value::Null) {
             Some(Value::Text(_)) => array(items, Type::TEXT_ARRAY, Value::as_text),
             Some(Value::Bytes(_)) => array(items, Type::BYTEA_ARRAY, Value::as_bytes),
             _ => array(items, Type::INT8_ARRAY, Value::as_integer),
@@ -58,6 +59,10 @@ fn row(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
     let values = row.columns().iter().enumerate().map(|(at, column)| {
         let value = match *column.type_() {
             Type::INT8 => row.try_get::<_, Option<i64>>(at)?.map(Value::Integer),
+            Type::INT4 => row.try_get::<_, Option<i32>>(at)?.map(|it| Value::Integer(it.into())),
+            Type::TIMESTAMPTZ => row.try_get::<_, Option<SystemTime>>(at)?.map(|time| {
+                Value::Integer(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
+            }),
             Type::BOOL => row.try_get::<_, Option<bool>>(at)?.map(|is| Value::Integer(is.into())),
             Type::BYTEA => {
                 row.try_get::<_, Option<Vec<u8>>>(at)?.map(|bytes| Value::Bytes(bytes.into()))

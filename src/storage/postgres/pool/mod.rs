@@ -6,14 +6,14 @@ mod listener;
 
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Duration;
 
 use connector::{Connector, drive};
 use convert::describe;
 use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, join3};
 use listener::Listener;
 use tokio::sync::{Mutex, watch};
 use tokio::task::AbortHandle;
@@ -26,6 +26,8 @@ use crate::storage::{StoreError, StoreFuture};
 
 /// An unused connection is closed after this long, which lets a serverless database pause.
 const MAX_IDLE: Duration = Duration::from_secs(60);
+/// What our functions raise in a transaction that is not `READ COMMITTED`.
+const WRONG_ISOLATION: &str = "25001";
 
 #[derive(Clone)]
 pub(super) struct Pool(managed::Pool<Manager>);
@@ -34,6 +36,8 @@ pub(super) struct Manager {
     connector: Connector,
     generation: watch::Sender<u64>,
     probe_turn: Mutex<()>,
+    /// Set once a function has refused the server's default isolation level.
+    sets_isolation: AtomicBool,
 }
 
 pub(super) struct Connection {
@@ -47,8 +51,8 @@ pub(super) struct Connection {
 impl Pool {
     pub(super) fn new(options: &PostgresOptions, size: usize) -> Result<Self, StoreError> {
         let connector = Connector::new(options)?;
-        let manager =
-            Manager { connector, generation: watch::Sender::new(0), probe_turn: Mutex::new(()) };
+        let (generation, probe_turn, sets_isolation) = Default::default();
+        let manager = Manager { connector, generation, probe_turn, sets_isolation };
         managed::Pool::builder(manager).max_size(size).build().map(Self).map_err(StoreError::new)
     }
 
@@ -158,6 +162,31 @@ struct PooledSession {
     connection: Object<Manager>,
 }
 
+impl PooledSession {
+    /// A function that needs `READ COMMITTED` cannot set it, and a pooler keeps no setting. So where
+    /// the default is stricter, each statement gets a transaction of its own, in the same round trip.
+    async fn query(&self, tag: &str, sql: &str, values: &[Value]) -> Result<Vec<Row>, Failure> {
+        let (client, sets_isolation) = (&self.connection.client, &self.pool.manager().sets_isolation);
+        if !sets_isolation.load(Relaxed) {
+            match convert::query(client, sql, values).await {
+                Err(failure) if failure.sql_state == WRONG_ISOLATION => {
+                    sets_isolation.store(true, Relaxed);
+                }
+                result => return result,
+            }
+        }
+        let [begin, commit] =
+            ["BEGIN ISOLATION LEVEL READ COMMITTED", "COMMIT"].map(|sql| [tag, sql].concat());
+        let (begun, rows, committed) = join3(
+            convert::script(client, &begin),
+            convert::query(client, sql, values),
+            convert::script(client, &commit),
+        )
+        .await;
+        begun.and(committed).and(rows)
+    }
+}
+
 impl Session for PooledSession {
     fn run<'a>(
         &'a mut self,
@@ -168,8 +197,7 @@ impl Session for PooledSession {
             let (manager, connection) = (self.pool.manager(), &*self.connection);
             let (turn, progress, tag) = (&manager.probe_turn, &*connection.progress, new_tag());
             let (watch, sql) = (Watch { server: &self.pool, turn, progress }, [&tag, sql].concat());
-            let result =
-                watch.run(&tag, values, convert::query(&connection.client, &sql, values)).await;
+            let result = watch.run(&tag, values, self.query(&tag, &sql, values)).await;
             if result.as_ref().is_err_and(|failure| failure.cause == Cause::LostConnection) {
                 connection.task.abort();
                 manager.generation.send_if_modified(|generation| {

@@ -5,9 +5,9 @@ DO $$ DECLARE command text; BEGIN
             CASE grantee WHEN 0 THEN 'PUBLIC' ELSE grantee::regrole::text END)
         FROM pg_class, aclexplode(relacl)
         WHERE grantee <> relowner AND oid IN (
-            SELECT '{table}'::regclass::oid
+            SELECT unnest({tables})
             UNION SELECT objid FROM pg_depend
-            WHERE classid = 'pg_class'::regclass AND refobjid = '{table}'::regclass AND deptype = 'i'
+            WHERE classid = 'pg_class'::regclass AND refobjid = ANY ({tables}) AND deptype = 'i'
         )
     LOOP EXECUTE command; END LOOP;
 END $$;

@@ -7,9 +7,9 @@ JOIN pg_default_acl
     ON defaclrole = relowner AND defaclnamespace IN (0, relnamespace) AND defaclobjtype = relkind,
     unnest(defaclacl) AS default_grant, aclexplode(ARRAY[default_grant])
 WHERE pg_class.oid IN (
-        SELECT '{table}'::regclass::oid
+        SELECT unnest({tables})
         UNION SELECT objid FROM pg_depend
-        WHERE classid = 'pg_class'::regclass AND refobjid = '{table}'::regclass AND deptype = 'i'
+        WHERE classid = 'pg_class'::regclass AND refobjid = ANY ({tables}) AND deptype = 'i'
     )
     -- A narrower grant was made by hand.
     AND relacl @> default_grant AND grantee <> relowner

@@ -9,6 +9,8 @@ use crate::storage::StoreError;
 use crate::storage::postgres::driver::{Cause, Failure};
 use crate::storage::postgres::{Row, Value};
 
+const UNIX_MILLIS_OF_2000: i64 = 946_684_800_000;
+
 /// `connection` must be in a transaction. sqlx sends a statement and its values one after the other,
 /// and outside a transaction a pooler could give them to different server processes.
 pub(super) async fn query(
@@ -43,7 +45,7 @@ fn bind<'a>(query: Statement<'a>, value: &'a Value) -> Statement<'a> {
         Value::Integer(integer) => query.bind(integer),
         Value::Text(text) => query.bind(text),
         Value::Bytes(bytes) => query.bind(&**bytes),
-        Value::Array(items) => match items.first() {
+        Value::Array(items) => match items.iter().find(|item| **item != Value::Null) {
             Some(Value::Text(_)) => query.bind(Vec::from_iter(items.iter().map(Value::as_text))),
             Some(Value::Bytes(_)) => query.bind(Vec::from_iter(items.iter().map(Value::as_bytes))),
             _ => query.bind(Vec::from_iter(items.iter().map(Value::as_integer))),
@@ -55,6 +57,11 @@ fn row(row: &PgRow) -> Result<Row, sqlx::Error> {
     let values = row.columns().iter().enumerate().map(|(at, column)| {
         let value = match column.type_info().name() {
             "INT8" => row.try_get::<Option<i64>, _>(at)?.map(Value::Integer),
+            "INT4" => row.try_get::<Option<i32>, _>(at)?.map(|it| Value::Integer(it.into())),
+            // sqlx reads times only with a crate for them. They arrive as microseconds since 2000.
+            "TIMESTAMPTZ" => row
+                .try_get_unchecked::<Option<i64>, _>(at)?
+                .map(|micros| Value::Integer(micros.div_euclid(1000) + UNIX_MILLIS_OF_2000)),
             "BOOL" => row.try_get::<Option<bool>, _>(at)?.map(|is| Value::Integer(is.into())),
             "BYTEA" => {
                 row.try_get::<Option<Vec<u8>>, _>(at)?.map(|bytes| Value::Bytes(bytes.into()))

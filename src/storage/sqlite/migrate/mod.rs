@@ -7,7 +7,7 @@ use std::path::Path;
 
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior};
 
-use super::open::OpenError;
+use super::error::OpenError;
 use crate::storage::Schema;
 use crate::storage::migration::check_version;
 
@@ -20,18 +20,11 @@ const VERSIONS: &str = "CREATE TABLE IF NOT EXISTS hookproof_schema (
 const RECORD_VERSION: &str = "INSERT INTO hookproof_schema VALUES (?1, ?2)
     ON CONFLICT DO UPDATE SET version = ?2 WHERE version <> ?2";
 
-/// What one migration does.
-pub(crate) struct Change {
-    pub(crate) sql: &'static str,
-    /// All of the component's tables after this step. They are checked for damage when the file is opened.
-    pub(crate) tables: &'static [&'static str],
-}
-
 /// The component's version in this file, or 0 if the file has no such component.
 pub(super) fn read_version(
     connection: &Connection,
     path: &Path,
-    schema: &Schema<Change>,
+    schema: &Schema,
 ) -> Result<i64, OpenError> {
     if !has_table(connection, "hookproof_schema")? {
         return Ok(0);
@@ -47,17 +40,17 @@ pub(super) fn read_version(
 pub(super) fn apply(
     connection: &mut Connection,
     path: &Path,
-    schema: &Schema<Change>,
+    schema: &Schema,
 ) -> Result<(), OpenError> {
     let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have migrated the file while this one waited for the lock.
-    let (applied, missing) = schema.split_at(read_version(&transaction, path, schema)?);
-    if !applied.is_empty() && !missing.is_empty() {
+    let version = read_version(&transaction, path, schema)?;
+    if (1..schema.version()).contains(&version) {
         tracing::info!(?path, version = schema.version(), "migrating the file");
     }
     transaction.execute_batch(VERSIONS)?;
-    for migration in missing {
-        transaction.execute_batch(migration.change.sql)?;
+    for script in schema.scripts_from(version) {
+        transaction.execute_batch(script)?;
     }
     // This runs even if it changes nothing, so that a read-only file is refused at the start.
     transaction.execute(RECORD_VERSION, (schema.component, schema.version()))?;

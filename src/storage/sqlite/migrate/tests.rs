@@ -7,60 +7,40 @@ use futures_util::future::join_all;
 use rusqlite::Connection;
 use tempfile::TempDir;
 
-use crate::storage::sqlite::{Change, Component, Database, OpenMode};
+use crate::storage::sqlite::{Component, Database, OpenMode};
 use crate::storage::test_support::{eventually, start_victim, victims_database};
-use crate::storage::{Migration, Schema, StoreError, StoreErrorKind};
+use crate::storage::{Schema, StoreError, StoreErrorKind};
 
-const CREATE: Migration<Change> = Migration {
-    version: 1,
-    change: Change {
-        sql: "CREATE TABLE notes (key TEXT PRIMARY KEY); CREATE TABLE gate (is_closed)",
-        tables: &["notes"],
-    },
-};
-
-const ADD_COLUMN: Migration<Change> = Migration {
-    version: 2,
-    change: Change {
-        sql: "ALTER TABLE notes ADD COLUMN runs INTEGER NOT NULL DEFAULT 0;
-            UPDATE notes SET runs = runs + 1",
-        tables: &["notes"],
-    },
-};
-
+const CREATE: &str = "CREATE TABLE notes (key TEXT PRIMARY KEY); CREATE TABLE gate (is_closed)";
+const ADD_COLUMN: &str = "ALTER TABLE notes ADD COLUMN runs INTEGER NOT NULL DEFAULT 0;
+    UPDATE notes SET runs = runs + 1";
 /// While `gate` has a row, this writes more than the cache holds, and then never ends.
-const ADD_TABLE: Migration<Change> = Migration {
-    version: 3,
-    change: Change {
-        sql: "CREATE TABLE extras AS SELECT randomblob(20000000) AS bytes FROM gate;
-            CREATE TEMP TABLE wait AS
-                WITH RECURSIVE endless AS (SELECT 1 FROM gate UNION ALL SELECT 1 FROM endless)
-                SELECT count(*) FROM endless",
-        tables: &["notes", "extras"],
-    },
+const ADD_TABLE: &str = "CREATE TABLE extras AS SELECT randomblob(20000000) AS bytes FROM gate;
+    CREATE TEMP TABLE wait AS
+        WITH RECURSIVE endless AS (SELECT 1 FROM gate UNION ALL SELECT 1 FROM endless)
+        SELECT count(*) FROM endless";
+
+static OLD: Schema = Schema { component: "notes", tables: &["notes"], creation: &[CREATE], migrations: &[] };
+static NEW: Schema = Schema {
+    tables: &["notes", "extras"],
+    creation: &[CREATE, ADD_COLUMN, ADD_TABLE],
+    migrations: &[&[ADD_COLUMN], &[ADD_TABLE]],
+    ..OLD
 };
-
-const FAIL: Migration<Change> =
-    Migration { version: 3, change: Change { sql: "DROP TABLE absent", tables: &[] } };
-
-static OLD: Schema<Change> = Schema::new("notes", &[CREATE]);
-static NEW: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, ADD_TABLE]);
-static BROKEN: Schema<Change> = Schema::new("notes", &[CREATE, ADD_COLUMN, FAIL]);
-static NEIGHBOUR: Schema<Change> = Schema::new(
-    "neighbour",
-    &[Migration { version: 1, change: Change { sql: "CREATE TABLE other (a)", tables: &[] } }],
-);
+static BROKEN: Schema = Schema { migrations: &[&[ADD_COLUMN], &["DROP TABLE absent"]], ..OLD };
+static NEIGHBOUR: Schema =
+    Schema { component: "neighbour", tables: &["other"], creation: &["CREATE TABLE other (a)"], ..OLD };
 
 async fn open_as(
     path: &Path,
-    schema: &'static Schema<Change>,
+    schema: &'static Schema,
     mode: OpenMode,
 ) -> Result<(), StoreError> {
-    let component = Component { schema, page_size: 4096, sweep: Box::new(|_, _| Ok(())) };
-    Database::open(path, component, mode).await?.check_current()
+    let component = Component { schema, page_size: 4096, prepare: |_| Ok(()), sweep: Box::new(|_, _| Ok(())) };
+    Database::open(path, component, mode).await.map(drop)
 }
 
-async fn open(path: &Path, schema: &'static Schema<Change>) -> Result<(), StoreError> {
+async fn open(path: &Path, schema: &'static Schema) -> Result<(), StoreError> {
     open_as(path, schema, OpenMode::CreateOrMigrate).await
 }
 

@@ -68,7 +68,7 @@ impl Server {
 async fn call(engine: &Arc<Engine>, form: Form, key: &str) -> String {
     let answer =
         tokio::time::timeout(Duration::from_secs(9), engine.call(normal(form), vec![key.into()]));
-    answer.await.unwrap().map_or_else(|error| error.to_string(), |mut rows| rows.remove(0).text())
+    answer.await.unwrap().map_or_else(|error| error.to_string(), |mut rows| rows.remove(0).get().unwrap())
 }
 
 /// Calls with all of `keys` at once. Returns the statements and the answers, each joined by commas.
@@ -82,7 +82,7 @@ async fn play(form: Form, keys: &str, failures: &[Cause]) -> [String; 2] {
 
 #[tokio::test(start_paused = true)]
 async fn a_failed_batch_is_halved_until_the_bad_row_is_alone() {
-    for cause in [Cause::Row, Cause::Duplicate, Cause::Encoding] {
+    for cause in [Cause::Row, Cause::Encoding] {
         let [sent, answers] = play(Form::Batched, "a b c d", &[cause; 3]).await;
         assert_eq!([sent, answers], ["a b c d,a b,a,b,c d", &format!("{cause:?},b,c,d")]);
     }
@@ -93,11 +93,9 @@ async fn a_failed_batch_is_halved_until_the_bad_row_is_alone() {
 
 #[tokio::test(start_paused = true)]
 async fn a_statement_is_repeated_only_where_that_can_help_and_does_no_harm() {
-    use Cause::{Collision, Duplicate, Encoding, LostConnection};
+    use Cause::{Collision, Encoding, LostConnection};
 
     assert_eq!(play(Form::Batched, "a b", &[Collision; 2]).await, ["a b,a b,a b", "a,b"]);
-    assert_eq!(play(Form::Single, "a", &[Duplicate; 5]).await, ["a,a,a,a,a,a", "a"]);
-    assert_eq!(play(Form::Single, "a", &[Duplicate; 6]).await, ["a,a,a,a,a,a", "Duplicate"]);
     assert_eq!(play(Form::Single, "a", &[LostConnection]).await, ["a,a", "a"]);
     assert_eq!(play(Form::Single, "a", &[LostConnection; 2]).await, ["a,a", "LostConnection"]);
     assert_eq!(

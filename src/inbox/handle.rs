@@ -1,0 +1,64 @@
+use std::fmt;
+use std::sync::Arc;
+
+use super::tables::Tables;
+use crate::delivery::Delivery;
+use crate::storage::Gate;
+
+pub(super) type Reader = Arc<dyn Fn(&Delivery) -> Option<String> + Send + Sync>;
+
+/// What one handle adds to the deliveries that it accepts.
+#[derive(Clone, Default)]
+pub(super) struct AcceptSettings {
+    pub(super) keep_ms: i64,
+    pub(super) order_by: Option<Reader>,
+    pub(super) trace_context: Option<Reader>,
+}
+
+/// A durable queue of verified deliveries, which also deduplicates them.
+///
+/// Clones share the same queue. [The module's example](crate::inbox) shows an inbox behind a
+/// receiver.
+///
+/// Requires the feature `sqlite`, `postgres` or `sqlx-0_9`.
+///
+/// # Examples
+///
+/// ```
+/// use hookproof::inbox::Inbox;
+/// # async fn on_event(_: hookproof::Delivery) -> Result<(), hookproof::HandlerError> { Ok(()) }
+///
+/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+/// # let delivery = stripe.delivery(&event);
+/// # let dir = tempfile::tempdir()?;
+/// # let data_dir = dir.path();
+/// let inbox = Inbox::sqlite(data_dir.join("inbox.db")).await?;
+/// inbox.accept(delivery.clone()).await?;
+/// inbox.accept(delivery).await?; // A duplicate is not stored again.
+/// assert_eq!(inbox.counts().await?.pending(), 1);
+///
+/// inbox.worker(on_event).run_until_idle().await?;
+/// assert_eq!(inbox.counts().await?.done(), 1);
+/// # Ok(()) }
+/// ```
+#[derive(Clone)]
+pub struct Inbox {
+    pub(super) tables: Arc<dyn Tables>,
+    pub(super) gate: Arc<Gate>,
+    pub(super) settings: AcceptSettings,
+}
+
+impl Inbox {
+    pub(super) fn new(tables: impl Tables + 'static) -> Self {
+        let (gate, settings) = (Arc::new(Gate::new()), AcceptSettings::default());
+        Self { tables: Arc::new(tables), gate, settings }
+    }
+}
+
+impl fmt::Debug for Inbox {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Inbox").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,145 @@
+//! What an operator sees of an inbox.
+
+use std::time::SystemTime;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::delivery::Key;
+use crate::inbox::history::{self, Attempt};
+use crate::inbox::state::EntryState;
+use crate::inbox::tables::EntryRow;
+use crate::inbox::time::{Time, from_millis};
+
+/// An inbox's record of one event, without the event's body.
+///
+/// [`Inbox::find`](crate::inbox::Inbox::find) returns entries, and has an example. With `serde`, an
+/// entry has a field for each of its methods, and its times are in the form of RFC 3339.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Entry {
+    id: u64,
+    #[serde(serialize_with = "write_key", deserialize_with = "read_key")]
+    key: Key,
+    state: EntryState,
+    sender: String,
+    scope: String,
+    tenant: Option<String>,
+    event_id: Option<String>,
+    event_type: Option<String>,
+    attempts: u32,
+    last_error: Option<String>,
+    received_at: Time,
+    due_at: Option<Time>,
+    has_body: bool,
+    history: Vec<Attempt>,
+}
+
+fn write_key<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(key.as_str())
+}
+
+fn read_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error> {
+    String::deserialize(deserializer).map(Key)
+}
+
+impl Entry {
+    pub(super) fn new(row: EntryRow) -> Self {
+        let (event, state, mut history) =
+            (row.event, EntryState::of(row.state), row.history.unwrap_or_default());
+        history.extend(row.started_at.map(|time| history::line(time, None)));
+        Self {
+            id: event.id.unsigned_abs(),
+            key: event.key(),
+            state,
+            sender: event.sender,
+            scope: event.scope,
+            tenant: event.tenant,
+            event_id: event.event_id,
+            event_type: event.event_type,
+            attempts: row.attempts.try_into().unwrap_or(u32::MAX),
+            last_error: row.last_error.filter(|_| state != EntryState::Done),
+            received_at: Time(from_millis(event.received_at)),
+            due_at: row.due_at.filter(|_| state == EntryState::Pending).map(from_millis).map(Time),
+            has_body: row.has_body,
+            history: history::parse(&history),
+        }
+    }
+
+    /// Returns the inbox's own id for this entry, which [`requeue`](crate::inbox::Inbox::requeue) and
+    /// [`purge`](crate::inbox::Inbox::purge) take.
+    pub fn id(&self) -> u64 {
+        self.id
+    }
+
+    /// Returns the event's dedup key.
+    pub fn key(&self) -> &Key {
+        &self.key
+    }
+
+    /// Returns the event's state.
+    pub fn state(&self) -> EntryState {
+        self.state
+    }
+
+    /// Returns the name of the sender's scheme, such as `stripe`.
+    pub fn sender(&self) -> &str {
+        &self.sender
+    }
+
+    /// Returns the scope of the receiver that the event came through.
+    pub fn scope(&self) -> &str {
+        &self.scope
+    }
+
+    /// Returns the tenant's id, if the event came through a per-tenant receiver.
+    pub fn tenant(&self) -> Option<&str> {
+        self.tenant.as_deref()
+    }
+
+    /// Returns the id that the sender gave the event, if any.
+    pub fn event_id(&self) -> Option<&str> {
+        self.event_id.as_deref()
+    }
+
+    /// Returns the event's type, if it has one.
+    pub fn event_type(&self) -> Option<&str> {
+        self.event_type.as_deref()
+    }
+
+    /// Returns how many times a worker has picked up the event since it was accepted, requeued or
+    /// replayed.
+    ///
+    /// A pickup does not count if the event was then postponed or handed back.
+    pub fn attempts(&self) -> u32 {
+        self.attempts
+    }
+
+    /// Returns the error of the latest failed attempt, cut to 2,000 characters.
+    ///
+    /// The error is cleared when the event succeeds, or when a redelivery revives the event.
+    pub fn last_error(&self) -> Option<&str> {
+        self.last_error.as_deref()
+    }
+
+    /// Returns when the inbox accepted the event.
+    pub fn received_at(&self) -> SystemTime {
+        self.received_at.0
+    }
+
+    /// Returns when a pending event is due for its next attempt, or `None` in any other state.
+    pub fn due_at(&self) -> Option<SystemTime> {
+        self.due_at.map(|time| time.0)
+    }
+
+    /// Returns whether the body is still stored, so that
+    /// [`Inbox::delivery`](crate::inbox::Inbox::delivery) can return it.
+    pub fn has_body(&self) -> bool {
+        self.has_body
+    }
+
+    /// Returns the event's latest attempts that have succeeded or failed, oldest first.
+    ///
+    /// The history holds at most 10 attempts. A replay or a requeue does not clear the history.
+    pub fn history(&self) -> &[Attempt] {
+        &self.history
+    }
+}

@@ -1,0 +1,39 @@
+//! Finds one page of the events that meet a filter.
+//!
+//! Pages go by id. The index on the time is in another order, so reading through it costs as much as
+//! all rows that it matches. Matches tend to lie together, though. So the ids right after the last
+//! page are tried first, and that index is read only to get across a gap.
+
+use crate::inbox::filter::Filter;
+use crate::inbox::tables::{Search, Tables};
+use crate::storage::StoreError;
+
+/// The fewest ids that are tried first.
+const NEARBY_IDS: i64 = 2000;
+
+/// The first `limit` matches above the id `after`, each as `read` gives it.
+pub(super) async fn page<T, F: Future<Output = Result<Vec<T>, StoreError>>>(
+    tables: &dyn Tables,
+    filter: &Filter,
+    after: i64,
+    limit: i64,
+    read: impl Fn(Search) -> F,
+) -> Result<Vec<T>, StoreError> {
+    let (first, last) = filter.ids().into_inner();
+    let first = first.max(after.saturating_add(1));
+    let search = |ids, limit| read(Search { filter: filter.clone(), ids, limit });
+    let has_better_index = filter.event_id.is_some() || filter.tenant.is_some();
+    let Some(times) = filter.times().filter(|_| !has_better_index) else {
+        return search(first..=last, limit).await;
+    };
+    let nearby = last.min(first.saturating_add(NEARBY_IDS.max(2 * limit)));
+    let mut found = search(first..=nearby, limit).await?;
+    let missing = limit - found.len() as i64;
+    if missing > 0
+        && nearby < last
+        && let Some((start, end)) = tables.ids_between(nearby + 1, times).await?
+    {
+        found.extend(search(start..=end.min(last), missing).await?);
+    }
+    Ok(found)
+}

@@ -1,0 +1,75 @@
+use std::ops::Range;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tokio::sync::watch;
+
+use super::rows::{
+    Action, Changed, EntryRow, Exchanged, Grain, Head, HeldJob, JobResult, Known, Lease, NewEvent,
+    Pickup, Search, Tally,
+};
+use crate::delivery::Key;
+use crate::inbox::state::State;
+use crate::inbox::stored::StoredDelivery;
+use crate::storage::StoreFuture;
+
+/// Each call is one transaction, and is on disk when it returns. Times are the database's, in Unix
+/// milliseconds.
+pub(in crate::inbox) trait Tables: Send + Sync {
+    /// The table's or the file's name.
+    #[cfg(feature = "metrics")]
+    fn name(&self) -> String;
+
+    /// Returns `false` if the key is known, here or to a dedup store in the same database.
+    fn insert(&self, event: NewEvent) -> StoreFuture<'_, bool>;
+    fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>>;
+    /// Queues a dead or unrouted event as if it had just arrived, with `replacement` as its delivery.
+    /// Returns `false` if it is in another state.
+    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool>;
+    /// Binds a signature to a body unless it is bound already, and returns the digest of the bound body.
+    fn bind(&self, signature: Key, body_digest: String, retention_ms: i64) -> StoreFuture<'_, String>;
+
+    /// The first pending job of up to `limit` queues, from the queue `start` on. With no `start`, it
+    /// looks only at the newest `limit` events.
+    fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>>;
+    /// Records results and takes new jobs. If the job of any result is locked, it takes none.
+    fn exchange(&self, results: Vec<JobResult>, pickup: Pickup) -> StoreFuture<'_, Exchanged>;
+    /// The jobs that have a lease, and the suspects.
+    fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>>;
+    /// Makes leases last for at least `length_ms`. Returns those that are neither lost nor locked.
+    fn renew(&self, leases: Vec<Lease>, length_ms: i64) -> StoreFuture<'_, Vec<Lease>>;
+    /// Tells other workers that one is making room for this suspect. `false` if one is already.
+    fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool>;
+    /// Marks a running job as committed, in the app's transaction. `false` if the lease is lost.
+    #[cfg(feature = "sqlx-0_9")]
+    fn commit_in<'a>(
+        &'a self,
+        _transaction: &'a mut sqlx::PgTransaction<'_>,
+        _lease: Lease,
+    ) -> StoreFuture<'a, bool> {
+        let message = "`finish_in` needs an inbox in the transaction's own PostgreSQL database";
+        Box::pin(async move { Err(crate::storage::StoreError::invalid_config(message)) })
+    }
+    /// Tells the workers of all processes that there may be new work.
+    fn wake_workers(&self);
+    fn wakeups(&self) -> watch::Receiver<()>;
+    /// Passes on the wakeups of other processes, for as long as it is polled. It never returns.
+    fn listen(&self, may_poll: bool) -> BoxFuture<'_, ()>;
+
+    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<EntryRow>>;
+    fn ids(&self, search: Search) -> StoreFuture<'_, Vec<i64>>;
+    /// The first and the last id, from `start` on, that were accepted within `times`.
+    fn ids_between(&self, start: i64, times: Range<i64>) -> StoreFuture<'_, Option<(i64, i64)>>;
+    fn newest_id(&self) -> StoreFuture<'_, i64>;
+    fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>>;
+    fn tally(&self, counts_done: bool) -> StoreFuture<'_, Tally>;
+    /// Applies `action` to those of `ids` that are in one of `states`.
+    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>) -> StoreFuture<'_, Changed>;
+    /// How long one such call should take, so that deliveries need not wait for it.
+    fn change_time(&self) -> Duration;
+    /// Removes the copies of deleted data, as far as the database lets a client do that.
+    fn wipe_deleted(&self) -> StoreFuture<'_, ()>;
+    /// Deletes some rows whose time is over, and returns whether more may be left.
+    fn sweep(&self) -> StoreFuture<'_, bool>;
+    fn check_writable(&self) -> StoreFuture<'_, ()>;
+}

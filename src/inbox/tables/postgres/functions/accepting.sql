@@ -1,0 +1,116 @@
+-- What a dedup store in this database holds for `keys`. Nothing if there is no such table.
+CREATE FUNCTION hookproof_inbox_in_store(store text, keys text[]) RETURNS TABLE (key text, owner text)
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF has_table_privilege(to_regclass(store), 'SELECT') THEN
+        RETURN QUERY EXECUTE format(
+            'SELECT key, owner FROM %s WHERE key = ANY ($1) AND expires_at > now()', store::regclass
+        ) USING keys;
+    END IF;
+END $$;
+
+-- Stores the events whose keys are new, and returns those keys. One with a refusal is a dead letter.
+CREATE FUNCTION hookproof_inbox_accept(
+    store text, keys text[], id_hashes bigint[], key_hashes bigint[], refusals text[],
+    stored_keys text[], senders text[], scopes text[], tenants text[], event_ids text[],
+    event_types text[], full_types text[],
+    retentions_ms bigint[], keeps_ms bigint[], order_keys text[], requests text[], bodies bytea[],
+    lock_timeout_ms bigint
+) RETURNS SETOF text LANGUAGE plpgsql AS $$
+DECLARE
+    lines text[] := array_remove(order_keys, NULL);
+    accepted_at timestamptz := date_trunc('milliseconds', now());
+BEGIN
+    PERFORM hookproof_inbox_begin(), set_config('lock_timeout', lock_timeout_ms::text, true);
+    RETURN QUERY
+    WITH delivery AS (
+        SELECT * FROM unnest(
+            keys, id_hashes, key_hashes, refusals, stored_keys, senders, scopes, tenants, event_ids,
+            event_types, full_types, retentions_ms, keeps_ms, order_keys, requests, bodies
+        ) AS delivery (
+            key, id_hash, key_hash, refusal, stored_key, sender, scope, tenant, event_id,
+            event_type, full_type, retention_ms, keep_ms, order_key, request, body
+        )
+    ), event AS (
+        INSERT INTO hookproof_inbox
+            (id_hash, key_hash, received_at, key, sender, scope, tenant, event_id, event_type, full_type)
+        SELECT id_hash, key_hash, accepted_at, stored_key, sender, scope, tenant, event_id, event_type, full_type
+        FROM delivery
+        WHERE key NOT IN (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL)
+        ON CONFLICT (id_hash, key_hash) DO NOTHING
+        RETURNING id, id_hash, key_hash
+    ), accepted AS (
+        SELECT * FROM event JOIN delivery USING (id_hash, key_hash)
+    ), body AS (
+        INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
+        SELECT id, retention_ms, keep_ms, order_key, request, body FROM accepted
+    ), job AS (
+        INSERT INTO hookproof_inbox_jobs
+            (event, queue, typed_queue, arrival, queued_at, due_at, state, order_key, last_error)
+        SELECT id, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
+            hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
+            id, accepted_at, now(),
+            CASE WHEN refusal IS NOT NULL THEN 'dead' WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END,
+            order_key, refusal
+        FROM accepted ORDER BY id
+    )
+    SELECT key FROM accepted;
+
+    IF lines <> '{}' THEN
+        PERFORM hookproof_inbox_lock_lines(lines);
+        PERFORM hookproof_inbox_advance(lines);
+    END IF;
+END $$;
+
+-- The entry and the state of each key that is known. One that only the store has finished has no entry.
+CREATE FUNCTION hookproof_inbox_known(
+    store text, keys text[], id_hashes bigint[], key_hashes bigint[], lock_timeout_ms bigint
+) RETURNS TABLE (known_key text, entry bigint, known_state text) LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM hookproof_inbox_begin(), set_config('lock_timeout', lock_timeout_ms::text, true);
+    RETURN QUERY
+    SELECT asked.key, event.id, coalesce(event.state, 'done')
+    FROM unnest(keys, id_hashes, key_hashes) AS asked (key, id_hash, key_hash)
+    LEFT JOIN LATERAL (
+        SELECT id, state FROM hookproof_inbox, hookproof_inbox_state(id, forget_at)
+        WHERE id_hash = asked.id_hash AND key_hash = asked.key_hash OFFSET 0
+    ) AS event ON true
+    WHERE event.id IS NOT NULL
+        OR asked.key IN (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL);
+END $$;
+
+-- Queues a dead or unrouted event again, as if it had just arrived. `new_body` replaces the stored
+-- delivery unless it is NULL. Returns false if the event is in another state by now.
+CREATE FUNCTION hookproof_inbox_revive(
+    entry bigint, new_key text, new_sender text, new_scope text, new_tenant text, new_event_id text,
+    new_type text, new_full_type text,
+    new_retention_ms bigint, new_keep_ms bigint, new_order_key text, new_request text, new_body bytea
+) RETURNS boolean LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM hookproof_inbox_begin(), set_config('lock_timeout', '500', true);
+    PERFORM FROM hookproof_inbox WHERE id = entry FOR UPDATE;
+    IF (SELECT state FROM hookproof_inbox_state(entry, NULL)) NOT IN ('dead', 'unrouted') THEN
+        RETURN false;
+    END IF;
+
+    -- This draws the next id, for which `nextval` would need a privilege of its own.
+    INSERT INTO hookproof_inbox (id_hash, key_hash)
+    SELECT id_hash, key_hash FROM hookproof_inbox WHERE id = entry
+    ON CONFLICT (id_hash, key_hash)
+    DO UPDATE SET arrival = excluded.id, received_at = date_trunc('milliseconds', now());
+    IF new_body IS NOT NULL THEN
+        UPDATE hookproof_inbox SET key = new_key, sender = new_sender, scope = new_scope, tenant = new_tenant,
+            event_id = new_event_id, event_type = new_type, full_type = new_full_type
+        WHERE id = entry;
+        UPDATE hookproof_inbox_bodies SET retention_ms = new_retention_ms, keep_ms = new_keep_ms,
+            order_key = new_order_key, request = new_request, body = new_body
+        WHERE event = entry;
+    END IF;
+
+    PERFORM FROM hookproof_inbox_change('requeue', ARRAY[entry], '{dead, unrouted}') WHERE NOT is_locked;
+    IF NOT FOUND THEN
+        RAISE 'another transaction has locked the event' USING ERRCODE = 'lock_not_available';
+    END IF;
+    UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = entry;
+    RETURN true;
+END $$;

@@ -1,0 +1,37 @@
+use crate::storage::Schema;
+
+const TABLES: &str = include_str!("tables.sql");
+const INDEXES: &str = include_str!("indexes.sql");
+const FUNCTIONS: &str = concat!(
+    include_str!("functions/shared.sql"),
+    "\n",
+    include_str!("functions/accepting.sql"),
+    "\n",
+    include_str!("functions/working.sql"),
+    "\n",
+    include_str!("functions/operating.sql"),
+);
+
+/// A change to a table or a function that has been released needs a new migration.
+pub(in crate::inbox) static SCHEMA: Schema = Schema {
+    component: "inbox",
+    tables: &[
+        "hookproof_inbox",
+        "hookproof_inbox_bodies",
+        "hookproof_inbox_jobs",
+        "hookproof_inbox_results",
+        "hookproof_inbox_signatures",
+    ],
+    creation: &[TABLES, INDEXES, FUNCTIONS],
+    migrations: &[
+        &[include_str!("migrations/1_to_2.sql")],
+        &[
+            include_str!("migrations/2_set_aside.sql"),
+            TABLES,
+            include_str!("migrations/2_to_3.sql"),
+            INDEXES,
+            FUNCTIONS,
+            "ANALYZE hookproof_inbox, hookproof_inbox_jobs, hookproof_inbox_results;\n",
+        ],
+    ],
+};

@@ -1,0 +1,69 @@
+-- One row for each event. Text from outside is percent-encoded where it is not ASCII, so that any
+-- database can hold it. An erased event keeps only the first four columns.
+CREATE TABLE hookproof_inbox (
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    id_hash bigint NOT NULL,  -- of the part of the dedup key that holds the event's id
+    key_hash bigint NOT NULL, -- of the whole dedup key
+    forget_at timestamptz,    -- when an erased event's row is deleted
+    received_at timestamptz,
+    arrival bigint,           -- stands in for `id` in the order of a revived event
+    key text COLLATE "C",     -- NULL if it follows from the next four columns
+    sender text COLLATE "C",
+    scope text COLLATE "C",
+    tenant text COLLATE "C",
+    event_id text COLLATE "C",
+    event_type text COLLATE "C",
+    full_type text COLLATE "C" -- with the action, as in `pull_request.opened`
+) WITH (autovacuum_vacuum_scale_factor = 0.05);
+
+-- All that it takes to run an event. It is dropped when the event is finished, unless it is kept.
+CREATE TABLE hookproof_inbox_bodies (
+    event bigint NOT NULL,
+    retention_ms bigint NOT NULL,
+    keep_ms bigint NOT NULL,
+    order_key text COLLATE "C",
+    request text NOT NULL, -- JSON, with the kept headers
+    body bytea NOT NULL
+) WITH (
+    autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0,
+    toast.autovacuum_vacuum_scale_factor = 0.02, toast.autovacuum_vacuum_cost_delay = 0
+);
+
+-- Work that is not finished.
+CREATE TABLE hookproof_inbox_jobs (
+    event bigint NOT NULL,
+    queue bigint NOT NULL,       -- a hash of the sender, the scope and the tenant
+    typed_queue bigint NOT NULL, -- the same with the type
+    arrival bigint NOT NULL,
+    queued_at timestamptz NOT NULL, -- when it was accepted, requeued or replayed
+    due_at timestamptz NOT NULL,    -- when it may start, or when its lease ends
+    owner bigint,                   -- the pickup that holds the lease
+    attempts integer NOT NULL DEFAULT 0,
+    lapses integer NOT NULL DEFAULT 0,
+    consumer smallint NOT NULL DEFAULT 0,
+    alone boolean NOT NULL DEFAULT false,
+    postponed boolean NOT NULL DEFAULT false,
+    state text COLLATE "C" NOT NULL, -- pending, waiting, suspect, running, committed, erased or dead
+    order_key text COLLATE "C",
+    last_error text,
+    history text -- a line of JSON for each attempt
+) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0);
+
+-- How a job ended.
+CREATE TABLE hookproof_inbox_results (
+    event bigint NOT NULL,
+    started_at timestamptz, -- of the last attempt, unless `history` has it
+    expires_at timestamptz NOT NULL,
+    body_until timestamptz,
+    attempts integer NOT NULL,
+    consumer smallint NOT NULL DEFAULT 0,
+    unrouted boolean NOT NULL,
+    history text
+) WITH (autovacuum_vacuum_scale_factor = 0.05);
+
+-- The first body that came with a signature that does not cover it.
+CREATE TABLE hookproof_inbox_signatures (
+    key text COLLATE "C" NOT NULL,
+    body_digest text NOT NULL,
+    expires_at timestamptz NOT NULL
+);

@@ -1,0 +1,109 @@
+//! Stores events.
+
+use super::session::{Result, Session};
+use crate::delivery::Key;
+use crate::inbox::event::hashes_of;
+use crate::inbox::state::State;
+use crate::inbox::tables::rows::{Action, Known, NewEvent};
+
+impl Session<'_> {
+    pub(super) fn insert(self, new: &NewEvent) -> Result<bool> {
+        const INSERT: &str = "INSERT INTO hookproof_inbox
+                (id_hash, key_hash, received_at, key, sender, scope, tenant, event_id, event_type, full_type)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING";
+        const REFUSE: &str = "UPDATE hookproof_inbox_jobs SET state = 'dead' WHERE event = ?1";
+        let ([id_hash, key_hash], event) = (hashes_of(&new.key), &new.delivery.event);
+        let values = rusqlite::params![
+            id_hash,
+            key_hash,
+            self.now,
+            event.stored_key,
+            event.sender,
+            event.scope,
+            event.tenant,
+            event.event_id,
+            event.event_type,
+            event.full_type,
+        ];
+        if self.owner_in_store(&new.key)? == Some(None) || !self.execute(INSERT, values)? {
+            return Ok(false);
+        }
+        let id = self.db.last_insert_rowid();
+        self.write_body(id, new)?;
+        self.queue(id, new.refusal.as_deref(), None)?;
+        if new.refusal.is_some() {
+            self.execute(REFUSE, [id])?;
+        }
+        self.advance(new.order_key.as_deref()).map(|()| true)
+    }
+
+    fn write_body(self, id: i64, new: &NewEvent) -> Result<bool> {
+        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        let stored = &new.delivery;
+        let values = (id, stored.retention_ms, new.keep_ms, &new.order_key, &stored.request, &*stored.body);
+        self.execute(WRITE, values)
+    }
+
+    /// What a dedup store in this file holds for `key`. A finished event has no owner.
+    fn owner_in_store(self, key: &Key) -> Result<Option<Option<String>>> {
+        const OWNER: &str = "SELECT owner FROM hookproof_dedup WHERE key = ?1 AND expires_at > ?2";
+        const HAS_STORE: &str = "SELECT 1 FROM hookproof_schema WHERE component = 'dedup'";
+        if !self.db.prepare_cached(HAS_STORE)?.exists([])? {
+            return Ok(None);
+        }
+        self.one(OWNER, (key.as_str(), self.now), |row| row.get())
+    }
+
+    pub(super) fn known(self, key: &Key) -> Result<Option<Known>> {
+        const ID: &str = "SELECT id FROM hookproof_inbox WHERE id_hash = ?1 AND key_hash = ?2";
+        if let Some(id) = self.one(ID, hashes_of(key), |row| row.get())? {
+            return Ok(self.state_of(id)?.map(|state| Known { id: Some(id), state }));
+        }
+        let is_finished = self.owner_in_store(key)? == Some(None);
+        Ok(is_finished.then_some(Known { id: None, state: State::Done }))
+    }
+
+    pub(super) fn revive(self, id: i64, replacement: Option<&NewEvent>) -> Result<bool> {
+        const REVIVABLE: [State; 2] = [State::Dead, State::Unrouted];
+        const DRAW_ID: &str = "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'hookproof_inbox'";
+        const ARRIVE: &str = "UPDATE hookproof_inbox
+            SET received_at = ?2, arrival = (SELECT seq FROM sqlite_sequence WHERE name = 'hookproof_inbox')
+            WHERE id = ?1";
+        const REPLACE: &str = "UPDATE hookproof_inbox
+            SET key = ?2, sender = ?3, event_id = ?4, event_type = ?5, full_type = ?6 WHERE id = ?1";
+        if !self.state_of(id)?.is_some_and(|state| REVIVABLE.contains(&state)) {
+            return Ok(false);
+        }
+        self.execute(DRAW_ID, [])?;
+        self.execute(ARRIVE, (id, self.now))?;
+        if let Some(new) = replacement {
+            let event = &new.delivery.event;
+            let values = rusqlite::params![
+                id,
+                event.stored_key,
+                event.sender,
+                event.event_id,
+                event.event_type,
+                event.full_type
+            ];
+            self.execute(REPLACE, values)?;
+            self.execute("DELETE FROM hookproof_inbox_bodies WHERE event = ?1", [id])?;
+            self.write_body(id, new)?;
+        }
+        self.change(Action::Requeue, &[id], &REVIVABLE)?;
+        self.execute("UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = ?1", [id])
+    }
+
+    pub(super) fn bind(self, signature: &Key, body_digest: &str, retention_ms: i64) -> Result<String> {
+        const BIND: &str = "INSERT INTO hookproof_inbox_signatures (key, body_digest, expires_at) VALUES (?1, ?2, ?3 + ?4)
+            ON CONFLICT DO UPDATE SET body_digest = CASE WHEN expires_at <= ?3 THEN ?2 ELSE body_digest END,
+                expires_at = max(expires_at, ?3 + ?4)
+            RETURNING body_digest";
+        // A store keeps the digest of a signature's body as the owner of its key.
+        let in_store = self.owner_in_store(signature)?.flatten();
+        let values =
+            (signature.as_str(), in_store.as_deref().unwrap_or(body_digest), self.now, retention_ms);
+        self.one(BIND, values, |row| row.get())?.ok_or(rusqlite::Error::QueryReturnedNoRows)
+    }
+}

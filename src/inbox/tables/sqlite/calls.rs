@@ -1,0 +1,176 @@
+//! Gives each operation to the writer or to a reader.
+
+use std::ops::Range;
+use std::path::Path;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use tokio::sync::watch;
+
+use super::operating::sweep_if_due;
+use super::schema::{SCHEMA, prepare};
+use super::session::{Result, Session};
+use crate::delivery::Key;
+use crate::inbox::state::State;
+use crate::inbox::stored::StoredDelivery;
+use crate::inbox::tables::columns::Columns;
+use crate::inbox::tables::operations::Tables;
+use crate::inbox::tables::rows::*;
+use crate::storage::sqlite::{Component, Database, OpenMode, Reader};
+use crate::storage::{StoreError, StoreFuture};
+
+pub(in crate::inbox) struct SqliteTables(Database);
+
+impl SqliteTables {
+    pub(in crate::inbox) async fn open(
+        path: &Path,
+        mode: OpenMode,
+    ) -> std::result::Result<Self, StoreError> {
+        let sweep = Box::new(sweep_if_due);
+        let component = Component { schema: &SCHEMA, page_size: 4096, prepare, sweep };
+        Ok(Self(Database::open(path, component, mode).await?))
+    }
+
+    fn write<T: Send + 'static>(
+        &self,
+        job: impl Fn(Session<'_>) -> Result<T> + Send + 'static,
+    ) -> StoreFuture<'_, T> {
+        Box::pin(self.0.call(move |db, now| job(Session { db, now })))
+    }
+
+    fn read<T: Send + 'static>(
+        &self,
+        reader: Reader,
+        job: impl Fn(Session<'_>) -> Result<T> + Send + 'static,
+    ) -> StoreFuture<'_, T> {
+        Box::pin(self.0.read(reader, move |db, now| job(Session { db, now })))
+    }
+}
+
+impl Tables for SqliteTables {
+    #[cfg(feature = "metrics")]
+    fn name(&self) -> String {
+        self.0.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    fn insert(&self, event: NewEvent) -> StoreFuture<'_, bool> {
+        self.write(move |session| session.insert(&event))
+    }
+
+    fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
+        self.read(Reader::Quick, move |session| session.known(&key))
+    }
+
+    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool> {
+        self.write(move |session| session.revive(id, replacement.as_ref()))
+    }
+
+    fn bind(&self, signature: Key, body_digest: String, retention_ms: i64) -> StoreFuture<'_, String> {
+        self.write(move |session| session.bind(&signature, &body_digest, retention_ms))
+    }
+
+    fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>> {
+        self.read(Reader::Quick, move |session| session.heads(grain, start, limit))
+    }
+
+    fn exchange(&self, results: Vec<JobResult>, pickup: Pickup) -> StoreFuture<'_, Exchanged> {
+        Box::pin(self.0.call_if_awaited(move |db, now| Session { db, now }.exchange(&results, &pickup)))
+    }
+
+    fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>> {
+        self.read(Reader::Quick, |session| {
+            session.all(include_str!("queries/held.sql"), [session.now], |row| row.held_job())
+        })
+    }
+
+    fn renew(&self, leases: Vec<Lease>, length_ms: i64) -> StoreFuture<'_, Vec<Lease>> {
+        self.write(move |session| session.renew(&leases, length_ms))
+    }
+
+    fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
+        const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET due_at = ?2 + ?3
+            WHERE event = ?1 AND state = 'suspect' AND due_at <= ?2";
+        self.write(move |session| session.execute(RESERVE, (id, session.now, time_ms)))
+    }
+
+    fn wake_workers(&self) {
+        self.0.changes.send_replace(());
+    }
+
+    fn wakeups(&self) -> watch::Receiver<()> {
+        self.0.changes.subscribe()
+    }
+
+    /// The writer's thread already watches for other processes.
+    fn listen(&self, _may_poll: bool) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::pending())
+    }
+
+    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<EntryRow>> {
+        self.read(Reader::Slow, move |session| session.search(&search, "*", |row| row.entry()))
+    }
+
+    fn ids(&self, search: Search) -> StoreFuture<'_, Vec<i64>> {
+        self.read(Reader::Slow, move |session| session.search(&search, "id", |row| row.get()))
+    }
+
+    fn ids_between(&self, start: i64, times: Range<i64>) -> StoreFuture<'_, Option<(i64, i64)>> {
+        const BETWEEN: &str = "SELECT min(id), max(id) FROM hookproof_inbox INDEXED BY hookproof_inbox_times
+            WHERE received_at >= ?2 AND received_at < ?3 AND id >= ?1";
+        self.read(Reader::Slow, move |session| {
+            let ids = session.one(BETWEEN, (start, times.start, times.end), |row| {
+                Ok(row.optional_integer()?.zip(row.optional_integer()?))
+            });
+            Ok(ids?.flatten())
+        })
+    }
+
+    fn newest_id(&self) -> StoreFuture<'_, i64> {
+        const NEWEST: &str = "SELECT id FROM hookproof_inbox ORDER BY id DESC LIMIT 1";
+        self.read(Reader::Quick, |session| Ok(session.one(NEWEST, [], |row| row.get())?.unwrap_or(0)))
+    }
+
+    fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>> {
+        const DELIVERY: &str = "SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
+                retention_ms, request, body
+            FROM hookproof_inbox JOIN hookproof_inbox_bodies ON event = id
+            WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM hookproof_inbox_results WHERE event = id AND body_until <= ?2)";
+        self.read(Reader::Slow, move |session| {
+            session.one(DELIVERY, (id, session.now), |row| row.delivery())
+        })
+    }
+
+    fn tally(&self, counts_done: bool) -> StoreFuture<'_, Tally> {
+        self.read(Reader::Slow, move |session| {
+            let sql = include_str!("queries/tally.sql");
+            let tally = session.one(sql, (session.now, counts_done), |row| row.tally())?;
+            tally.ok_or(rusqlite::Error::QueryReturnedNoRows)
+        })
+    }
+
+    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>) -> StoreFuture<'_, Changed> {
+        self.write(move |session| {
+            Ok(Changed { count: session.change(action, &ids, &states)?, locked: Vec::new() })
+        })
+    }
+
+    /// Every delivery waits for the call that is under way.
+    fn change_time(&self) -> Duration {
+        Duration::from_millis(30)
+    }
+
+    fn wipe_deleted(&self) -> StoreFuture<'_, ()> {
+        Box::pin(self.0.empty_log())
+    }
+
+    fn sweep(&self) -> StoreFuture<'_, bool> {
+        self.write(|session| session.sweep())
+    }
+
+    /// Only a write finds out whether the disk is full. This one takes more pages than most deliveries.
+    fn check_writable(&self) -> StoreFuture<'_, ()> {
+        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, '', zeroblob(65536));
+            DELETE FROM hookproof_inbox_bodies WHERE event = 0";
+        self.write(|session| session.db.execute_batch(WRITE))
+    }
+}

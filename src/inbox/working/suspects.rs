@@ -1,0 +1,115 @@
+//! Decides when a worker runs a suspect, which it does with no other event beside it.
+//!
+//! An idle worker just runs it. A busy one must first let its events end, and picks up nothing
+//! meanwhile. So one worker reserves the suspect for that, and gives other events at least as much
+//! time between two such pauses as the last pause took.
+
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+/// How long a worker waits for its events to end. It doubles each time that this is not enough.
+const FIRST_TURN: Duration = Duration::from_secs(1);
+const MAX_TURN: Duration = Duration::from_secs(3600);
+
+pub(super) struct SuspectTurns {
+    /// The suspect that may run next, by the latest poll.
+    next: Option<i64>,
+    phase: Phase,
+    turn: Duration,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    /// Other events are picked up, until this time at least.
+    Open {
+        until: Instant,
+    },
+    Draining {
+        since: Instant,
+    },
+    /// `since` is when the pickups stopped.
+    Running {
+        since: Instant,
+    },
+}
+
+pub(super) enum Step {
+    /// Reserve this suspect for this long.
+    Reserve(i64, Duration),
+    Run(i64),
+}
+
+impl SuspectTurns {
+    pub(super) fn new() -> Self {
+        Self { next: None, phase: Phase::Open { until: Instant::now() }, turn: FIRST_TURN }
+    }
+
+    pub(super) fn next(&self) -> Option<i64> {
+        self.next
+    }
+
+    pub(super) fn set_next(&mut self, suspect: Option<i64>) {
+        self.next = suspect;
+        if let (None, Phase::Draining { .. }) = (suspect, self.phase) {
+            self.open_for(Duration::ZERO);
+        }
+    }
+
+    pub(super) fn blocks_pickups(&self) -> bool {
+        !matches!(self.phase, Phase::Open { .. })
+    }
+
+    /// When [`step`](Self::step) may give another answer although nothing has happened.
+    pub(super) fn next_change(&self) -> Option<Instant> {
+        match (self.next?, self.phase) {
+            (_, Phase::Open { until }) => Some(until),
+            (_, Phase::Draining { since }) => Some(since + self.turn),
+            (_, Phase::Running { .. }) => None,
+        }
+    }
+
+    pub(super) fn step(&mut self, is_idle: bool) -> Option<Step> {
+        let (id, is_over) = (self.next?, self.next_change()? <= Instant::now());
+        match self.phase {
+            Phase::Draining { .. } if is_idle => return Some(Step::Run(id)),
+            Phase::Open { .. } if is_over && is_idle => return Some(Step::Run(id)),
+            Phase::Open { .. } if is_over => return Some(Step::Reserve(id, self.turn)),
+            Phase::Draining { .. } if is_over => {
+                self.open_for(self.turn);
+                self.turn = MAX_TURN.min(self.turn * 2);
+            }
+            Phase::Open { .. } | Phase::Draining { .. } | Phase::Running { .. } => {}
+        }
+        None
+    }
+
+    pub(super) fn reserved(&mut self, has_succeeded: bool) {
+        if has_succeeded {
+            self.phase = Phase::Draining { since: Instant::now() };
+        } else {
+            self.open_for(FIRST_TURN);
+        }
+    }
+
+    pub(super) fn picked_up(&mut self, has_succeeded: bool) {
+        self.next = None;
+        match self.phase {
+            _ if !has_succeeded => self.open_for(Duration::ZERO),
+            Phase::Draining { since } => self.phase = Phase::Running { since },
+            _ => self.phase = Phase::Running { since: Instant::now() },
+        }
+    }
+
+    /// For a worker that holds nothing. Returns whether it has just run a suspect.
+    pub(super) fn end_run(&mut self) -> bool {
+        let Phase::Running { since } = self.phase else { return false };
+        self.turn = FIRST_TURN;
+        self.open_for(since.elapsed());
+        true
+    }
+
+    fn open_for(&mut self, time: Duration) {
+        self.phase = Phase::Open { until: Instant::now() + time };
+    }
+}

@@ -1,0 +1,57 @@
+//! Awaits a worker that ends by itself, for a process that then ends or is frozen.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::timeout;
+
+use super::settings::Phase;
+use super::worker::Worker;
+use crate::inbox::tables::Tables;
+use crate::storage::StoreError;
+
+const MAX_SWEEP_TIME: Duration = Duration::from_secs(5);
+
+pub(super) async fn run(tables: Arc<dyn Tables>, worker: Worker) -> Result<(), StoreError> {
+    let mut worker = StopOnDrop(worker);
+    tokio::join!(worker.end(), timeout(MAX_SWEEP_TIME, sweep(&*tables))).0
+}
+
+/// Returns whether the worker became idle in time.
+pub(super) async fn run_within(
+    tables: Arc<dyn Tables>,
+    worker: Worker,
+    limit: Duration,
+) -> Result<bool, StoreError> {
+    let (mut worker, shutdown_time) = (StopOnDrop(worker), limit / 4);
+    let work = async {
+        let Ok(ended) = timeout(limit - shutdown_time, worker.end()).await else {
+            worker.0.stop_within(shutdown_time).await;
+            return Ok(false);
+        };
+        ended.map(|()| true)
+    };
+    tokio::join!(work, timeout(MAX_SWEEP_TIME.min(limit), sweep(&*tables))).0
+}
+
+/// Such a process leaves no time for the background task that deletes expired rows.
+async fn sweep(tables: &dyn Tables) {
+    let warn = |error: &StoreError| {
+        tracing::warn!(error = error.to_string(), "deleting expired rows failed");
+    };
+    while let Ok(true) = tables.sweep().await.inspect_err(warn) {}
+}
+
+struct StopOnDrop(Worker);
+
+impl StopOnDrop {
+    async fn end(&mut self) -> Result<(), StoreError> {
+        (&mut self.0.task).await.map_err(|_| StoreError::new("the worker broke off"))?
+    }
+}
+
+impl Drop for StopOnDrop {
+    fn drop(&mut self) {
+        self.0.phase.send_replace(Phase::Stopping);
+    }
+}
