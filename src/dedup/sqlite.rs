@@ -56,7 +56,8 @@ impl SqliteStore {
     pub async fn open(path: impl AsRef<Path>) -> Result<Self, StoreError> {
         let mut cursor = String::new();
         let sweep = Box::new(move |connection: &_, now| sweep(connection, now, &mut cursor));
-        let component = Component { schema: &schema::SQLITE, page_size: 1024, prepare: |_| Ok(()), sweep };
+        let component =
+            Component { schema: &schema::SQLITE, page_size: 1024, prepare: |_| Ok(()), sweep };
         Ok(Self(Arc::new(
             Database::open(path.as_ref(), component, OpenMode::CreateOrMigrate).await?,
         )))

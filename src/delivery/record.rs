@@ -95,6 +95,10 @@ pub(crate) struct Run {
 
 /// A worker's hold on one event, which its handler can end in a transaction of its own.
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+#[cfg_attr(
+    not(feature = "sqlx-0_9"),
+    expect(dead_code, reason = "only `finish_in` reads the lease")
+)]
 pub(crate) struct Hold {
     pub(crate) event: i64,
     pub(crate) owner: i64,

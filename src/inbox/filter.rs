@@ -146,7 +146,9 @@ impl Filter {
 
     /// Whether it can tell apart two events of one sender, scope, tenant and type.
     pub(super) fn selects_single_events(&self) -> bool {
-        self.event_id.is_some() || self.times().is_some() || self.first_id.or(self.last_id).is_some()
+        self.event_id.is_some()
+            || self.times().is_some()
+            || self.first_id.or(self.last_id).is_some()
     }
 
     /// Whether `event` meets the conditions that do not depend on its state.

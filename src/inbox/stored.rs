@@ -63,7 +63,12 @@ impl StoredDelivery {
             coverage: Some(record.coverage).filter(|coverage| !coverage.is_whole()),
         };
         let request = serde_json::to_string(&request).map_err(StoreError::new)?;
-        Ok(Self { event, retention_ms: millis(record.retention), request, body: record.body.clone() })
+        Ok(Self {
+            event,
+            retention_ms: millis(record.retention),
+            request,
+            body: record.body.clone(),
+        })
     }
 
     /// `run` is given the stored trace context.
@@ -87,7 +92,11 @@ impl StoredDelivery {
             received_at: from_millis(event.received_at),
             run: run.map(|run| Box::new(Run { trace_context: request.trace_context, ..run })),
             recorded: Default::default(),
-            derived: Derived::stored(event.event_id, event.event_type, request.has_key.then_some(key)),
+            derived: Derived::stored(
+                event.event_id,
+                event.event_type,
+                request.has_key.then_some(key),
+            ),
         })))
     }
 }

@@ -138,9 +138,7 @@ impl<'a> RequestContext<'a> {
         let work = pin!(call(Timeout::FromFirstWait(timeout), || handler(delivery)));
         let conclude = |result: Result<R, Interruption>| {
             let settlement = match &result {
-                Ok(response) => {
-                    Some(Settlement::of(self.has_finished(response)))
-                }
+                Ok(response) => Some(Settlement::of(self.has_finished(response))),
                 Err(Interruption::Panicked) => Some(Settlement::Release),
                 Err(Interruption::TimedOut) => None,
             };
@@ -179,7 +177,8 @@ impl<'a> RequestContext<'a> {
     fn finish_response(&self, response: &mut impl HandlerResponse) {
         let status = response.status();
         let failure = response.failure();
-        if is_success(status) && failure.as_ref().is_none_or(|it| it.kind != OutcomeKind::Unrouted) {
+        if is_success(status) && failure.as_ref().is_none_or(|it| it.kind != OutcomeKind::Unrouted)
+        {
             let kind = match &self.delivery {
                 Some(delivery) if delivery.0.recorded.is_duplicate() => OutcomeKind::Duplicate,
                 _ => OutcomeKind::Handled,

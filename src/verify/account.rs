@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use super::config::Config;
 use super::error::Fault;
 use crate::base::{ConfigError, ConfigErrorKind};
 use crate::scheme::{AccountRule, Description, Refusal, VerifyErrorKind};
@@ -53,15 +52,12 @@ impl Accounts {
             ),
         }
     }
-}
 
-impl Config {
     /// `body` must be verified.
     #[inline]
-    pub(super) fn check_account(&self, body: &[u8]) -> Result<(), Fault> {
-        let Accounts::Only(is_ours) = &self.accounts else { return Ok(()) };
-        let rule = self.scheme.description().account;
-        rule.map_or(Ok(()), |rule| check(rule, is_ours, body).map_err(Into::into))
+    pub(super) fn check(&self, scheme: &Description, body: &[u8]) -> Result<(), Fault> {
+        let Self::Only(is_ours) = self else { return Ok(()) };
+        scheme.account.map_or(Ok(()), |rule| check(rule, is_ours, body).map_err(Into::into))
     }
 }
 

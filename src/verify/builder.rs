@@ -3,7 +3,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::account::Accounts;
-use super::{Config, Verifier, named_keys, public_url};
+use super::config::Config;
+use super::verifier::Verifier;
+use super::{named_keys, public_url};
 use crate::base::{ConfigError, ConfigErrorKind};
 use crate::crypto::Secret;
 use crate::scheme::{Format, KeySource, Scheme};
@@ -48,6 +50,28 @@ pub struct VerifierBuilder {
     /// The base, and the path and query if the whole URL was given.
     public_url: Option<Result<(String, Option<String>), ConfigError>>,
     handshake_token: Option<Secret>,
+}
+
+impl Verifier {
+    /// Creates a verifier with one secret and the scheme's defaults.
+    ///
+    /// # Errors
+    ///
+    /// Returns an error if the secret is empty, only a prefix or a placeholder, has quotes or white
+    /// space around it, or is not the kind of key or in the encoding that the scheme expects.
+    ///
+    /// Also returns an error if the scheme lacks a required [setting](Scheme::with_setting), or
+    /// needs a [public base URL](VerifierBuilder::public_base_url). To give that URL, use
+    /// [`builder`](Self::builder).
+    pub fn new(scheme: Scheme, secret: impl Into<Secret>) -> Result<Self, ConfigError> {
+        Self::builder(scheme).secret(secret).build()
+    }
+
+    /// Creates a builder, for a verifier with several secrets, a different tolerance, a public URL,
+    /// or public keys that are fetched.
+    pub fn builder(scheme: Scheme) -> VerifierBuilder {
+        VerifierBuilder::new(scheme)
+    }
 }
 
 impl VerifierBuilder {

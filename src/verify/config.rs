@@ -1,12 +1,15 @@
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::account::Accounts;
 use super::error::Fault;
-use super::format::CustomCheck;
+use super::missing_key::MissingKey;
 use super::named_keys::NamedKeys;
 use super::window;
 use crate::crypto::{Secret, VerifyingKey};
-use crate::scheme::{Location, Scheme};
+use crate::scheme::recipe::KeyName;
+use crate::scheme::{Check, Location, Scheme};
 use crate::wire::{json, timestamp};
 
 /// The checked settings of a [`Verifier`](super::Verifier).
@@ -32,6 +35,10 @@ pub(super) struct Config {
     )]
     pub(super) handshake_token: Option<Secret>,
 }
+
+/// A panic in it is caught, so nothing can be seen half done.
+#[derive(Clone)]
+pub(super) struct CustomCheck(pub(super) Arc<AssertUnwindSafe<Box<dyn Check>>>);
 
 impl Config {
     pub(super) fn without_keys(scheme: Scheme) -> Self {
@@ -69,5 +76,15 @@ impl Config {
             return Err(Fault::NoTimestampInBody);
         };
         window::check(signed_at, scheme.time_format, now, tolerance)
+    }
+
+    #[inline]
+    pub(super) fn check_account(&self, body: &[u8]) -> Result<(), Fault> {
+        self.accounts.check(self.scheme.description(), body)
+    }
+
+    /// `None` if this verifier cannot fetch that key.
+    pub(super) fn missing_key(&self, name: &KeyName) -> Option<MissingKey> {
+        self.fetches_keys.then(|| MissingKey::new(&self.scheme, self.api_secret.as_ref(), name))?
     }
 }

@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use http::HeaderName;
 
-use super::format::{MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
+use super::limits::{MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
 use super::missing_key::MissingKey;
 use crate::scheme::{Description, Format, Location, Refusal, Scheme, VerifyErrorKind};
 use crate::wire::Headers;

@@ -1,6 +1,7 @@
 //! Applies a scheme's handshake rules, with the secrets that they need.
 
-use super::{Verified, Verifier};
+use super::verified::Verified;
+use super::verifier::Verifier;
 use crate::crypto::VerifyingKey;
 use crate::scheme::{Format, HandshakeReply, HandshakeResult, HandshakeRules};
 use crate::wire::RequestLine;

@@ -4,12 +4,11 @@ use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use http::{Request, StatusCode};
 
 use super::named_keys::{self, MAX_KEYS, NamedKey, NamedKeys};
-use super::{Config, Verifier};
 use crate::base::{ConfigError, ConfigErrorKind};
-use crate::crypto::PublicKey;
+use crate::crypto::{PublicKey, Secret};
 use crate::scheme::recipe::KeyName;
 use crate::scheme::{KeySource, Scheme};
 use crate::wire::json;
@@ -54,7 +53,7 @@ pub(crate) const MAX_ANSWER_BYTES: usize = 256 * 1024;
 /// ```
 #[derive(Clone)]
 pub struct MissingKey {
-    scheme: Scheme,
+    pub(super) scheme: Scheme,
     name: Option<String>,
     /// `http`'s extensions are not unwind-safe, and this request has none.
     request: Arc<std::panic::AssertUnwindSafe<Request<Bytes>>>,
@@ -62,10 +61,13 @@ pub struct MissingKey {
 
 impl MissingKey {
     /// `None` if the verifier fetches nothing.
-    pub(super) fn new(config: &Config, name: &KeyName) -> Option<Self> {
-        let scheme = config.scheme.description();
+    pub(super) fn new(
+        sender: &Scheme,
+        api_secret: Option<&Secret>,
+        name: &KeyName,
+    ) -> Option<Self> {
+        let scheme = sender.description();
         let name = match name {
-            _ if !config.fetches_keys => return None,
             KeyName::Absent => return None,
             KeyName::Any => None,
             KeyName::Named(name) => Some(name.clone()),
@@ -75,11 +77,11 @@ impl MissingKey {
             KeySource::Certificate => Request::get(name.as_deref()?).body(Bytes::new()).ok()?,
             KeySource::KeySet(url) => Request::get(url).body(Bytes::new()).ok()?,
             KeySource::Lookup(lookup) => {
-                (lookup.request)(scheme, name.as_deref()?, config.api_secret.as_ref()?.as_bytes())?
+                (lookup.request)(scheme, name.as_deref()?, api_secret?.as_bytes())?
             }
         };
         Some(Self {
-            scheme: config.scheme.clone(),
+            scheme: sender.clone(),
             name,
             request: Arc::new(std::panic::AssertUnwindSafe(request)),
         })
@@ -150,41 +152,6 @@ impl MissingKey {
         } else {
             Ok(keys)
         }
-    }
-}
-
-impl Verifier {
-    /// Returns a copy of this verifier that has the keys from `answer`, the response to
-    /// [`MissingKey::request`].
-    ///
-    /// The new keys replace any that were fetched before. If the response says that the sender has
-    /// no such key, the new verifier has no fetched keys. See [`MissingKey`] for an example.
-    ///
-    /// # Errors
-    ///
-    /// Returns an error if the response is a failure or a redirect, is larger than 256 KiB, or
-    /// contains no usable key. Respond to the webhook with 503 in that case, so that the sender
-    /// retries.
-    ///
-    /// Also returns an error if this verifier does not fetch keys, or if `missing` came from the
-    /// verifier of another scheme.
-    pub fn with_fetched_keys(
-        &self,
-        missing: &MissingKey,
-        answer: &Response<impl AsRef<[u8]>>,
-    ) -> Result<Self, ConfigError> {
-        if !self.0.fetches_keys
-            || missing.scheme.name() != self.scheme().name()
-            || missing.scheme.algorithm() != self.scheme().algorithm()
-        {
-            let message = "this verifier did not ask for that key; use the one that gave the error";
-            return Err(ConfigError::new(ConfigErrorKind::InvalidSetting, message));
-        }
-        Ok(self.with_keys(missing.read_answer(answer.status(), answer.body().as_ref())?))
-    }
-
-    pub(crate) fn with_keys(&self, named_keys: NamedKeys) -> Self {
-        Self(Arc::new(Config { named_keys, ..Config::clone(&self.0) }))
     }
 }
 

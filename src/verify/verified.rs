@@ -4,10 +4,10 @@ use std::time::SystemTime;
 
 use serde::Deserialize;
 
-use super::Verifier;
 use super::event::{Event, OwnedEvent};
 use super::format::Authenticated;
 use super::public_url::called_target;
+use super::verifier::Verifier;
 use crate::scheme::recipe::Facts;
 use crate::scheme::{Coverage, Description};
 use crate::wire::{JsonError, RequestLine, form, json};

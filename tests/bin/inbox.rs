@@ -4,7 +4,7 @@ use std::fs;
 
 use hookproof::dedup::SqliteStore;
 use hookproof::inbox::Inbox;
-use hookproof::testing::{Sample, TestClock, TestSender};
+use hookproof::testing::{Sample, TestSender};
 use hookproof::{Delivery, HandlerError, senders};
 use serde_json::json;
 use tempfile::TempDir;
@@ -52,29 +52,32 @@ impl Database {
 async fn counts_are_the_default_and_the_database_may_come_from_a_variable() {
     let (database, inbox) = Database::filled().await;
     let counts = database.run(&["counts", "--json"]).json(0);
-    assert_eq!(counts, json!({ "pending": 0, "running": 0, "done": 1, "dead": 3 }));
+    assert_eq!(
+        counts,
+        json!({ "pending": 0, "retrying": 0, "running": 0, "done": 1, "unrouted": 0, "dead": 3 })
+    );
     drop(inbox);
     let url = format!("sqlite://{}", database.path());
-    finish(hookproof(&["inbox"]).env("HOOKPROOF_DATABASE", url))
-        .assert_says(0, "pending  0\nrunning  0\ndone     1\ndead     3\n");
+    finish(hookproof(&["inbox"]).env("HOOKPROOF_DATABASE", url)).assert_says(
+        0,
+        "pending   0\nretrying  0\nrunning   0\ndone      1\nunrouted  0\ndead      3\n",
+    );
 }
 
 #[tokio::test]
-async fn the_record_of_a_used_signature_is_labelled() {
-    let (database, clock) = (Database::missing(), TestClock::new());
-    let inbox = Inbox::sqlite(database.path()).await.unwrap();
-    let mailgun = TestSender::new(senders::mailgun()).with_clock(&clock);
-    for _ in 0..2 {
-        inbox
-            .accept(mailgun.delivery(&Sample::json(json!({ "event-data": { "id": "e1" } }))))
-            .await
-            .unwrap();
-        clock.advance(secs(1));
-    }
-    let listing = database.run(&["find"]).stdout;
-    let labels: Vec<_> =
-        listing.lines().skip(1).map(|line| line.contains("(used signature)")).collect();
-    assert_eq!(labels, [true, false, true], "{listing}");
+async fn unrouted_events_are_counted_found_and_replayed() {
+    let database = Database::missing();
+    let (inbox, dosya) =
+        (Inbox::sqlite(database.path()).await.unwrap(), TestSender::new(senders::dosya()));
+    inbox
+        .accept(dosya.delivery(&Sample::json(json!({ "id": "e1", "type": "new" }))))
+        .await
+        .unwrap();
+    let routes = hookproof::Routes::new().on(senders::dosya(), "old", async |_: u8, _| Ok(()));
+    inbox.worker(routes.handler()).run_until_idle().await.unwrap();
+    assert_eq!(database.run(&["--json"]).json(0)["unrouted"], 1);
+    database.run(&["find", "--state", "unrouted"]).assert_says(0, "unrouted  dosya");
+    database.run(&["replay", "--yes", "--state", "unrouted"]).assert_says(0, "replayed 1");
 }
 
 #[tokio::test]
@@ -188,7 +191,7 @@ async fn events_are_found_and_shown_and_a_body_only_on_request() {
     database.run(&["show", "9"]).assert_says(1, "no event has the id 9");
     assert_eq!(
         database.run(&["backlog", "--json"]).json(0),
-        json!({ "due": 0, "oldest_age_seconds": null })
+        json!({ "due": 0, "oldest_age_seconds": null, "oldest_unfinished_age_seconds": null })
     );
 }
 
@@ -213,6 +216,8 @@ async fn a_change_is_counted_first_and_needs_a_yes_and_a_sound_filter() {
         database.run(&[command, "--yes", "--since", "1h", "--until", "2h"]).assert_error("--since");
     }
     database.run(&["erase", "--yes"]).assert_error("needs a filter");
+    database.run(&["replay", "--yes"]).assert_error("needs a filter");
+    database.run(&["replay", "--yes", "--state", "done"]).assert_error("no body is kept");
     database.run(&["purge", "--yes", "--state", "done"]).assert_error("only dead letters");
     assert_eq!(inbox.counts().await.unwrap(), before);
 
@@ -243,7 +248,7 @@ async fn a_terminal_is_shown_the_progress() {
 }
 
 #[tokio::test]
-async fn released_tables_are_looked_after_as_they_are_until_migrated() {
+async fn released_tables_are_refused_until_they_are_migrated() {
     let (sqlite, postgres) = (Place::sqlite().await, Place::postgres().await);
     fs::write(sqlite.path(), include_bytes!("../released/0.1.0/inbox.sqlite")).unwrap();
     postgres.sql(include_str!("../released/0.1.0/postgres.sql")).await;
@@ -251,16 +256,11 @@ async fn released_tables_are_looked_after_as_they_are_until_migrated() {
         let run = |arguments: &[&str]| {
             finish(hookproof(&["inbox"]).args(arguments).env("HOOKPROOF_DATABASE", &place.url))
         };
-        assert_eq!(run(&["counts", "--json"]).json(0)["dead"], 8);
-        let first = run(&["dead", "--json"]).json(0)["dead"][0]["id"].to_string();
-        run(&["requeue", &first]).assert_says(0, "requeued 1");
-        let replay = run(&["replay", "--yes"]);
-        replay.assert_error("schema version 1");
-        replay.assert_error("run `hookproof inbox migrate`");
-        run(&["requeue", "--all"]).assert_says(0, "requeued 7");
-        let counts = run(&["--json"]).json(0);
+        let counts = run(&["counts"]);
+        counts.assert_error("schema version 1");
+        counts.assert_error("run `hookproof inbox migrate`");
         assert_eq!(run(&["migrate", "--json"]).json(0), json!({ "migrated": true }));
         run(&["migrate"]).assert_says(0, "needs no migration");
-        assert_eq!(run(&["--json"]).json(0), counts);
+        run(&["requeue", "--all"]).assert_says(0, "requeued 8");
     }
 }

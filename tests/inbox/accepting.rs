@@ -30,7 +30,8 @@ pub(crate) async fn a_delivery_is_stored_whole_and_without_credentials(place: Pl
     let builder = Receiver::builder(verifier(senders::github())).scope("ci");
     receive(&place.inbox().await, builder, request).await;
 
-    let texts = place.texts("SELECT key || request FROM hookproof_inbox, hookproof_inbox_bodies").await;
+    let texts =
+        place.texts("SELECT key || request FROM hookproof_inbox, hookproof_inbox_bodies").await;
     assert!(!texts[0].contains("credential") && !texts[0].contains(&signature));
 
     let (inbox, runs) = (place.inbox().await, Runs::default());

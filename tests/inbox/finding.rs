@@ -190,7 +190,12 @@ pub(crate) async fn a_url_opens_either_database(place: Place) {
 pub(crate) async fn counts_tell_retrying_events_from_new_ones(place: Place) {
     let inbox = place.inbox().await;
     accept_all(&inbox, ["failed"]).await;
-    inbox.worker(async |_| Err("no".into())).backoff(secs(3600), secs(3600)).run_until_idle().await.unwrap();
+    inbox
+        .worker(async |_| Err("no".into()))
+        .backoff(secs(3600), secs(3600))
+        .run_until_idle()
+        .await
+        .unwrap();
     let backlog = inbox.backlog().await.unwrap();
     assert!(backlog.due() == 0 && backlog.oldest_unfinished_age().is_some(), "{backlog:?}");
     accept_all(&inbox, ["new"]).await;
@@ -211,12 +216,17 @@ async fn a_filter_is_read_and_an_entry_is_written_with_serde() {
 
     let entries = json!(inbox.find(&filter, 0, 10).await.unwrap());
     let expected = json!(["b", "v1:05:dosya:00::id:01:b", "pending", null]);
-    assert_eq!(json!([entries[0]["event_id"], entries[0]["key"], entries[0]["state"], entries[1]]), expected);
+    assert_eq!(
+        json!([entries[0]["event_id"], entries[0]["key"], entries[0]["state"], entries[1]]),
+        expected
+    );
     let read: Vec<hookproof::inbox::Entry> = serde_json::from_value(entries.clone()).unwrap();
     assert_eq!(json!(read), entries);
 
     // A filter that lost a misspelt condition would erase more than was meant.
-    for (mistake, cause) in [(json!({ "tennant": "a" }), "tennant"), (json!({ "until": "today" }), "such as")] {
+    for (mistake, cause) in
+        [(json!({ "tennant": "a" }), "tennant"), (json!({ "until": "today" }), "such as")]
+    {
         assert!(serde_json::from_value::<Filter>(mistake).unwrap_err().to_string().contains(cause));
     }
 }

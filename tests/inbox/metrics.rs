@@ -74,9 +74,12 @@ async fn a_gauge_says_whether_the_database_answers() {
     let place = Place::postgres().await;
     let relay = Relay::to(&place.url);
     place.via(&relay.url).inbox().await.worker(async |_| Ok(())).spawn();
-    for (change, value) in [(Relay::restore as fn(&Relay), 1), (Relay::silence_all, 0), (Relay::restore, 1)] {
+    for (change, value) in
+        [(Relay::restore as fn(&Relay), 1), (Relay::silence_all, 0), (Relay::restore, 1)]
+    {
         change(&relay);
-        shows(&recorder, &[&format!(r#"hookproof_inbox_up{{inbox="hookproof_inbox"}} {value}"#)]).await;
+        shows(&recorder, &[&format!(r#"hookproof_inbox_up{{inbox="hookproof_inbox"}} {value}"#)])
+            .await;
     }
 }
 

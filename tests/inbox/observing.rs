@@ -35,7 +35,7 @@ impl Told {
 pub(crate) async fn hooks_hear_of_each_attempt_and_each_dead_letter(place: Place) {
     let (inbox, outcomes, dead) = (place.inbox().await, Told::default(), Told::default());
     accept_all(&inbox, ["killer"]).await;
-    place.set_jobs("%", "state = 'running', attempts = 5, lapses = 4, alone = true, owner = 1")
+    place.set_jobs("%", "state = 'running', attempts = 5, lapses = 4, alone = true, owner = event, held_until = due_at")
         .await;
     accept_all(&inbox, ["bad", "erased", "flaky", "good", "later"]).await;
     let eraser = inbox.clone();
@@ -89,7 +89,11 @@ pub(crate) async fn an_unrouted_event_can_be_replayed_and_a_misfit_requeued(plac
         .fallback(async |_| Ok(())))
     .await;
     assert_eq!(found(&inbox, Filter::new().state(EntryState::Done)).await, ["misfit", "unknown"]);
-    assert_eq!(inbox.replay(&Filter::new().replayable()).await.unwrap(), 0, "the fallback has discarded it");
+    assert_eq!(
+        inbox.replay(&Filter::new().replayable()).await.unwrap(),
+        0,
+        "the fallback has discarded it"
+    );
 }
 
 pub(crate) async fn a_duplicate_is_reported_as_one(place: Place) {

@@ -147,6 +147,9 @@ pub(crate) async fn an_event_that_is_postponed_for_its_whole_retention_is_dead(p
     let inbox = place.inbox().await;
     accept_all(&inbox, ["e1"]).await;
     place.sql("UPDATE hookproof_inbox_bodies SET retention_ms = 1500").await;
+    if place.is_postgres() {
+        place.set_jobs("e1", "retention_ms = 1500").await;
+    }
     let runs = Runs::default();
     let _worker = runs.worker(&inbox, async |_| Err(HandlerError::retry_after(ms(100)))).spawn();
     let dead = reach(&inbox, EntryState::Dead, 1).await.remove(0);
@@ -182,7 +185,11 @@ pub(crate) async fn a_postponed_event_rejoins_a_busy_line_when_it_is_due(place: 
 pub(crate) async fn a_new_event_goes_before_one_that_is_postponed_to_a_later_time(place: Place) {
     let inbox = by_prefix(place.inbox().await);
     accept_all(&inbox, ["a-postponed"]).await;
-    inbox.worker(async |_| Err(HandlerError::retry_after(secs(3600)))).run_until_idle().await.unwrap();
+    inbox
+        .worker(async |_| Err(HandlerError::retry_after(secs(3600))))
+        .run_until_idle()
+        .await
+        .unwrap();
     accept_all(&inbox, ["a-1", "a-2"]).await;
     assert_eq!(Runs::of_all_due(&inbox).await, ["a-1", "a-2"]);
 }
@@ -200,7 +207,9 @@ async fn a_line_never_stalls_under_any_default_isolation() {
     for level in ["read committed", "repeatable read"] {
         let place = Place::postgres().await;
         let name = &place.texts("SELECT current_database()::text").await[0];
-        place.sql(&format!("ALTER DATABASE {name} SET default_transaction_isolation = '{level}'")).await;
+        place
+            .sql(&format!("ALTER DATABASE {name} SET default_transaction_isolation = '{level}'"))
+            .await;
         let (inbox, runs) = (by_prefix(place.inbox().await), Runs::default());
         let worker = runs.worker(&place.inbox().await, async |_| Ok(())).spawn();
         let ids: Vec<_> = (0..300).map(|serial| format!("a-{serial}")).collect();

@@ -120,7 +120,12 @@ pub(crate) async fn a_lapsed_suspect_of_another_worker_holds_nothing_back(place:
     let (inbox, runs) = (place.inbox().await, Runs::default());
     inbox.accept(of_tenant("theirs", json!({ "id": "abandoned" })).await).await.unwrap();
     inbox.accept(of_tenant("ours", json!({ "id": "suspect" })).await).await.unwrap();
-    place.set_jobs("abandoned", "state = 'running', owner = 1, alone = true").await;
+    place
+        .set_jobs(
+            "abandoned",
+            "state = 'running', owner = event, held_until = due_at, alone = true",
+        )
+        .await;
     place.set_jobs("suspect", "state = 'suspect'").await;
     let worker = runs.worker(&inbox, async |_| Ok(())).only(Filter::new().tenant("ours"));
     worker.run_until_idle().await.unwrap();
@@ -141,7 +146,7 @@ async fn a_handler_that_blocks_its_thread_keeps_its_lease() {
     let (inbox, path) = (place.inbox().await, place.path());
     inbox.accept(delivery("e1")).await.unwrap();
     let blocks = move |_| {
-        const LEASE_END: &str = "SELECT due_at FROM hookproof_inbox_jobs";
+        const LEASE_END: &str = "SELECT held_until FROM hookproof_inbox_jobs";
         let db = rusqlite::Connection::open(&path).unwrap();
         let lease_end = || db.query_row(LEASE_END, [], |row| row.get::<_, i64>(0)).unwrap();
         let first = lease_end();
@@ -164,7 +169,10 @@ async fn a_result_whose_row_is_locked_keeps_its_place_and_holds_up_no_other() {
     runs.held_worker(&inbox, &go).concurrency(2).spawn();
     reach(&inbox, EntryState::Running, 2).await;
     let other = place.client().await;
-    other.batch_execute("BEGIN; SELECT FROM hookproof_inbox_jobs WHERE event = 1 FOR UPDATE").await.unwrap();
+    other
+        .batch_execute("BEGIN; SELECT FROM hookproof_inbox_jobs WHERE event = 1 FOR UPDATE")
+        .await
+        .unwrap();
     go.add_permits(10);
     reach(&inbox, EntryState::Done, 9).await;
     sleep(ms(200)).await;

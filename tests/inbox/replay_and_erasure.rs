@@ -50,10 +50,14 @@ pub(crate) async fn a_kept_body_goes_at_its_time_and_its_id_stays(place: Place) 
     assert_eq!(Runs::of_all_due(&inbox).await, ["e1"]);
     sleep(ms(60)).await;
     assert!(inbox.delivery(1).await.unwrap().is_none());
-    assert_eq!(inbox.replay(&Filter::new().sender("dosya")).await.unwrap_err().kind(), StoreErrorKind::BodyNotKept);
+    assert_eq!(
+        inbox.replay(&Filter::new().sender("dosya")).await.unwrap_err().kind(),
+        StoreErrorKind::BodyNotKept
+    );
     // A new connection sweeps at once.
     let _swept = place.inbox().await;
-    eventually("the body is deleted", async || place.count("hookproof_inbox_bodies").await == 0).await;
+    eventually("the body is deleted", async || place.count("hookproof_inbox_bodies").await == 0)
+        .await;
     accept_all(&inbox, ["e1"]).await;
     assert_eq!(Runs::of_all_due(&inbox).await, [""; 0]);
 }
@@ -92,14 +96,21 @@ pub(crate) async fn erasure_takes_a_tenants_events_in_every_state_for_good(place
     assert_eq!(inbox.erase(&Filter::new().tenant("acme")).await.unwrap(), 3);
     go.add_permits(1);
     worker.shutdown().await;
-    for (rows, count) in [("hookproof_inbox WHERE coalesce(key, sender, tenant, event_id) IS NOT NULL", 1), ("hookproof_inbox_bodies", 1), ("hookproof_inbox_jobs", 0)] {
+    for (rows, count) in [
+        ("hookproof_inbox WHERE coalesce(key, sender, tenant, event_id) IS NOT NULL", 1),
+        ("hookproof_inbox_bodies", 1),
+        ("hookproof_inbox_jobs", 0),
+    ] {
         assert_eq!(place.count(rows).await, count, "{rows}");
     }
     for id in ["done", "a-running", "a-waiting"] {
         accept("acme", id).await;
     }
     assert_eq!(Runs::of_all_due(&inbox).await, [""; 0]);
-    assert_eq!((found(&inbox, Filter::new()).await, inbox.counts().await.unwrap().done()), (vec!["done".into()], 1));
+    assert_eq!(
+        (found(&inbox, Filter::new()).await, inbox.counts().await.unwrap().done()),
+        (vec!["done".into()], 1)
+    );
 }
 
 #[cfg(feature = "postgres")]
@@ -113,7 +124,8 @@ async fn erasure_waits_for_a_locked_row() {
         .await
         .unwrap();
     let unlock = async {
-        eventually("the other is gone", async || inbox.count(&Filter::new()).await.unwrap() == 1).await;
+        eventually("the other is gone", async || inbox.count(&Filter::new()).await.unwrap() == 1)
+            .await;
         other.batch_execute("COMMIT").await.unwrap();
     };
     let all = Filter::new().sender("dosya");
@@ -124,21 +136,31 @@ pub(crate) async fn a_replay_that_can_only_be_a_mistake_is_an_error(place: Place
     let inbox = place.inbox().await;
     accept_all(&inbox, ["a", "b", "c"]).await;
     Runs::of_all_due(&inbox).await;
-    assert_eq!(inbox.replay(&Filter::new()).await.unwrap_err().kind(), StoreErrorKind::InvalidConfig);
+    assert_eq!(
+        inbox.replay(&Filter::new()).await.unwrap_err().kind(),
+        StoreErrorKind::InvalidConfig
+    );
     let error = inbox.replay(&Filter::new().sender("dosya")).await.unwrap_err();
-    assert!(error.kind() == StoreErrorKind::BodyNotKept && error.to_string().contains(" 3;"), "{error}");
+    assert!(
+        error.kind() == StoreErrorKind::BodyNotKept && error.to_string().contains(" 3;"),
+        "{error}"
+    );
     assert_eq!(inbox.replay(&Filter::new().sender("stripe")).await.unwrap(), 0);
 }
 
 pub(crate) async fn an_erased_event_holds_its_line_until_its_handler_ends(place: Place) {
-    let (inbox, runs, go) = (by_prefix(place.inbox().await), Runs::default(), Arc::new(Semaphore::new(0)));
+    let (inbox, runs, go) =
+        (by_prefix(place.inbox().await), Runs::default(), Arc::new(Semaphore::new(0)));
     accept_all(&inbox, ["a-1", "a-2"]).await;
     runs.held_worker(&inbox, &go).lease(secs(2)).spawn();
     runs.held_worker(&place.inbox().await, &go).lease(secs(2)).spawn();
     eventually("it runs", async || runs.ids().len() == 1).await;
     assert_eq!(inbox.erase(&Filter::new().event_id("a-1")).await.unwrap(), 1);
     sleep(secs(4)).await;
-    assert_eq!((runs.ids(), found(&inbox, Filter::new()).await), (vec!["a-1".into()], vec!["a-2".into()]));
+    assert_eq!(
+        (runs.ids(), found(&inbox, Filter::new()).await),
+        (vec!["a-1".into()], vec!["a-2".into()])
+    );
     go.add_permits(2);
     reach(&inbox, EntryState::Done, 1).await;
 }
@@ -146,7 +168,9 @@ pub(crate) async fn an_erased_event_holds_its_line_until_its_handler_ends(place:
 pub(crate) async fn an_erased_event_whose_worker_has_died_frees_its_line(place: Place) {
     let inbox = by_prefix(place.inbox().await);
     accept_all(&inbox, ["a-1", "a-2"]).await;
-    place.set_jobs("a-1", "state = 'running', owner = 1, attempts = 1").await;
+    place
+        .set_jobs("a-1", "state = 'running', owner = event, held_until = due_at, attempts = 1")
+        .await;
     inbox.erase(&Filter::new().event_id("a-1")).await.unwrap();
     assert_eq!(Runs::of_all_due(&inbox).await, ["a-2"]);
 }
@@ -167,7 +191,7 @@ pub(crate) async fn an_erased_key_is_forgotten_after_the_retention_time(place: P
 async fn erased_bytes_are_gone_from_the_sqlite_file_and_its_log() {
     const MARK: &str = "erase-me";
     let place = Place::sqlite().await;
-    let (inbox, mut rng) = (place.inbox().await, fastrand::Rng::with_seed(std::env::var("SEED").map_or(7, |s| s.parse().unwrap())));
+    let (inbox, mut rng) = (place.inbox().await, fastrand::Rng::with_seed(7));
     let keeping = inbox.clone().keep_bodies(secs(3600));
     for round in 0..4 {
         let mut events = Vec::new();

@@ -63,7 +63,11 @@ pub(crate) async fn a_replay_cannot_change_a_body_that_is_not_signed(place: Plac
         fail().await;
     }
     assert_eq!(runs.ids(), ["real"; 4]);
-    assert_eq!(inbox.count(&hookproof::inbox::Filter::new()).await.unwrap(), 1, "a binding is no entry");
+    assert_eq!(
+        inbox.count(&hookproof::inbox::Filter::new()).await.unwrap(),
+        1,
+        "a binding is no entry"
+    );
     assert!(
         runs.all()
             .iter()

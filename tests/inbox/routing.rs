@@ -42,20 +42,26 @@ pub(crate) async fn another_senders_events_wait_for_their_own_worker(place: Plac
     assert_eq!(ran, ["s-1 handled", "s-2 handled", "s3 handled"]);
 }
 
-pub(crate) async fn an_event_with_no_route_is_unrouted_until_it_is_replayed_or_resent(place: Place) {
+pub(crate) async fn an_event_with_no_route_is_unrouted_until_it_is_replayed_or_resent(
+    place: Place,
+) {
     let inbox = place.inbox().await;
     for (id, event_type) in [("known", "a.b"), ("replayed", "c.d"), ("resent", "c.d")] {
         accept(&inbox, senders::dosya(), id, event_type).await;
     }
     let ran = run_route(&inbox, senders::dosya(), "a.*").await;
     assert_eq!(ran, ["known handled", "replayed unrouted", "resent unrouted"]);
-    let (counts, unrouted) = (inbox.counts().await.unwrap(), Filter::new().state(EntryState::Unrouted));
+    let (counts, unrouted) =
+        (inbox.counts().await.unwrap(), Filter::new().state(EntryState::Unrouted));
     assert_eq!((counts.done(), counts.unrouted()), (1, 2));
     assert_eq!(found(&inbox, Filter::new().state(EntryState::Done)).await, ["known"]);
     assert_eq!(found(&inbox, unrouted.clone().replayable()).await, ["replayed", "resent"]);
 
     accept(&inbox, senders::dosya(), "resent", "c.d").await;
     assert_eq!(inbox.replay(&unrouted).await.unwrap(), 1);
-    assert_eq!(run_route(&inbox, senders::dosya(), "*").await, ["resent handled", "replayed handled"]);
+    assert_eq!(
+        run_route(&inbox, senders::dosya(), "*").await,
+        ["resent handled", "replayed handled"]
+    );
     assert_eq!(reach(&inbox, EntryState::Done, 3).await[1].history().len(), 2);
 }

@@ -89,7 +89,7 @@ pub(crate) async fn a_worker_can_take_only_some_events(place: Place) {
         .unwrap();
     place.set_jobs("%c0%", "state = 'suspect'").await;
     // These workers must not judge a lapse of another's event by their own limits.
-    place.set_jobs("%c1%", "state = 'running', owner = 1").await;
+    place.set_jobs("%c1%", "state = 'running', owner = event, held_until = due_at").await;
     for (filter, expected) in [
         (Filter::new().sender("stripe"), &["s"][..]),
         (Filter::new().tenant("a"), &["a0", "a1"]),
@@ -110,7 +110,9 @@ pub(crate) async fn a_worker_can_take_only_some_events(place: Place) {
 pub(crate) async fn running_until_idle_commits_all_and_takes_lapsed_events(place: Place) {
     let inbox = place.inbox().await;
     accept_all(&inbox, ["lapsed"]).await;
-    place.set_jobs("%", "state = 'running', owner = 1, attempts = 1").await;
+    place
+        .set_jobs("%", "state = 'running', owner = event, held_until = due_at, attempts = 1")
+        .await;
     place.seed_inbox("pending", 2000).await;
     assert_eq!(Runs::of_all_due(&inbox).await.len(), 2001);
     assert_eq!(inbox.counts().await.unwrap().done(), 2001);
@@ -149,7 +151,8 @@ pub(crate) async fn a_run_with_a_time_limit_leaves_no_event_taken(place: Place) 
 
 /// The first 300 events are quick, and the rest never end.
 pub(crate) async fn a_quick_worker_takes_no_more_than_it_has_places_for(place: Place) {
-    let (inbox, runs, quick) = (place.inbox().await, Runs::default(), Arc::new(Semaphore::new(300)));
+    let (inbox, runs, quick) =
+        (place.inbox().await, Runs::default(), Arc::new(Semaphore::new(300)));
     place.seed_inbox("pending", 1500).await;
     runs.held_worker(&inbox, &quick).concurrency(4).spawn();
     let has_stopped = async || {
@@ -205,7 +208,9 @@ pub(crate) async fn an_idle_worker_runs_each_new_event_once(place: Place) {
     }
 }
 
-pub(crate) async fn a_tenant_that_had_nothing_waiting_goes_before_thousands_that_have(place: Place) {
+pub(crate) async fn a_tenant_that_had_nothing_waiting_goes_before_thousands_that_have(
+    place: Place,
+) {
     let (inbox, runs) = (place.inbox().await, Runs::default());
     place.seed_tenants("pending", 40_000, 20_000).await;
     let slow = async |_| {

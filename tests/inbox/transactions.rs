@@ -44,7 +44,9 @@ async fn only_the_commit_finishes_an_event() {
             match &*id {
                 "erased" => _ = inbox.erase(&Filter::new().event_id("erased")).await?,
                 "taken-over" => {
-                    place.set_jobs("%over", "owner = 1, due_at = now() + interval '1 day'").await;
+                    place
+                        .set_jobs("%over", "owner = 1, held_until = now() + interval '1 day'")
+                        .await;
                 }
                 _ => {}
             }

@@ -99,7 +99,9 @@ pub(crate) async fn shutdown_finishes_what_runs_and_starts_no_more(place: Place)
 pub(crate) async fn a_lapsed_attempt_is_due_at_once(place: Place) {
     let inbox = place.inbox().await;
     inbox.accept(delivery("e1")).await.unwrap();
-    place.set_jobs("%", "state = 'running', owner = 1, attempts = 1").await;
+    place
+        .set_jobs("%", "state = 'running', owner = event, held_until = due_at, attempts = 1")
+        .await;
     let hour = secs(3600);
     // It was the last attempt, and the crash may have been another event's doing.
     let worker = inbox.worker(async |_| Ok(())).backoff(hour, hour).max_attempts(1).spawn();

@@ -1,5 +1,7 @@
 //! Holds `src/` to the layers of `docs/architecture.md`.
 
+mod cycles;
+
 use std::collections::BTreeSet;
 use std::fs;
 

@@ -104,7 +104,8 @@ pub(crate) async fn autovacuum_keeps_the_tables_small() {
     const BYTES: &str = "SELECT sum(pg_total_relation_size(oid))::text FROM pg_class
         WHERE relname LIKE 'hookproof%' AND relkind = 'r'";
     let (place, sender) = (Place::postgres().await, TestSender::new(hookproof::senders::dosya()));
-    let (inbox, pad) = (place.inbox().await, Vec::from_iter((0..29).map(|_| fresh_name())).concat());
+    let (inbox, pad) =
+        (place.inbox().await, Vec::from_iter((0..29).map(|_| fresh_name())).concat());
     let worker = inbox.worker(async |_| Ok(())).spawn();
     let mut ticks = tokio::time::interval(Duration::from_millis(20));
     let bytes = async || place.texts(BYTES).await[0].parse::<usize>().unwrap();
@@ -120,7 +121,10 @@ pub(crate) async fn autovacuum_keeps_the_tables_small() {
     }
     worker.shutdown().await;
     place.sql("VACUUM FULL").await;
-    let [growth, total, live] = [(sizes[1] - sizes[0].min(sizes[1])) * 2, sizes[1], bytes().await].map(|size| size / EVENTS);
-    println!("\n  {total} bytes an event, {growth} for each of the second half, and {live} after VACUUM FULL");
+    let [growth, total, live] = [(sizes[1] - sizes[0].min(sizes[1])) * 2, sizes[1], bytes().await]
+        .map(|size| size / EVENTS);
+    println!(
+        "\n  {total} bytes an event, {growth} for each of the second half, and {live} after VACUUM FULL"
+    );
     assert!(growth < live * 3 / 2);
 }

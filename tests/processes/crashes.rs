@@ -108,6 +108,9 @@ pub(crate) async fn a_kill_amid_quick_events_costs_no_more_than_the_concurrency(
     let counts = inbox.counts().await.unwrap();
     let unrecorded = fleet.noted("start").len() as u64 - counts.done();
     assert!(counts.done() < EVENTS, "the kill came too late");
-    assert!(unrecorded <= counts.running() && counts.running() <= CONCURRENCY as u64, "{unrecorded} {counts:?}");
+    assert!(
+        unrecorded <= counts.running() && counts.running() <= CONCURRENCY as u64,
+        "{unrecorded} {counts:?}"
+    );
     assert_eq!(counts.retrying(), 0, "an event that never started has spent an attempt");
 }

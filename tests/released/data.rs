@@ -43,7 +43,8 @@ async fn a_sqlite_inbox_opens_whole() {
     for release in RELEASES {
         let place = sqlite_copy(release, "inbox.sqlite").await;
         let second_keys = second_keys(release, &place).await;
-        assert_inbox_is_whole(release, place.inbox().await, &second_keys, "sqlite-entries.jsonl").await;
+        assert_inbox_is_whole(release, place.inbox().await, &second_keys, "sqlite-entries.jsonl")
+            .await;
     }
 }
 
@@ -58,7 +59,8 @@ async fn a_postgres_dump_opens_whole() {
         // The inbox would find its finished events there too.
         place.sql("DROP TABLE hookproof_dedup").await;
         let second_keys = second_keys(release, &place).await;
-        assert_inbox_is_whole(release, place.inbox().await, &second_keys, "postgres-entries.jsonl").await;
+        assert_inbox_is_whole(release, place.inbox().await, &second_keys, "postgres-entries.jsonl")
+            .await;
     }
 }
 
@@ -126,7 +128,8 @@ async fn assert_store_is_whole(release: &str, store: impl DedupStore + Clone) {
 /// Release 0.2.0 listed an event that could be signed afresh under the key of one attempt, and had a
 /// second key for the event. Each line has both.
 async fn second_keys(release: &str, place: &Place) -> Vec<String> {
-    const KEYS: &str = "SELECT key || ' ' || retry_key FROM hookproof_inbox WHERE retry_key IS NOT NULL";
+    const KEYS: &str =
+        "SELECT key || ' ' || retry_key FROM hookproof_inbox WHERE retry_key IS NOT NULL";
     if release == "0.1.0" { Vec::new() } else { place.texts(KEYS).await }
 }
 

@@ -8,7 +8,13 @@ use serde_json::{Value, json};
 
 pub(crate) async fn of_inbox(inbox: &Inbox) -> Vec<Value> {
     let mut entries = Vec::new();
-    for state in [EntryState::Pending, EntryState::Running, EntryState::Done, EntryState::Unrouted, EntryState::Dead] {
+    for state in [
+        EntryState::Pending,
+        EntryState::Running,
+        EntryState::Done,
+        EntryState::Unrouted,
+        EntryState::Dead,
+    ] {
         for entry in inbox.find(&Filter::new().state(state), 0, 1000).await.unwrap() {
             let history = entry.history().iter();
             let history = history.map(|run| json!([millis(run.started_at()), run.error()]));

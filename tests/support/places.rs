@@ -143,7 +143,12 @@ impl Place {
         #[cfg(feature = "postgres")]
         if self.is_postgres() {
             let client = self.client().await;
-            client.batch_execute("BEGIN; LOCK hookproof_inbox, hookproof_inbox_jobs IN EXCLUSIVE MODE").await.unwrap();
+            client
+                .batch_execute(
+                    "BEGIN; LOCK hookproof_inbox, hookproof_inbox_jobs IN EXCLUSIVE MODE",
+                )
+                .await
+                .unwrap();
             return work.await;
         }
         let connection = rusqlite::Connection::open(&self.url).unwrap();
@@ -158,21 +163,31 @@ impl Place {
 
     /// The events take turns among this many tenants, whose queues are not those of accepted events.
     pub(crate) async fn seed_tenants(&self, state: &str, count: u64, tenants: u64) {
-        const REQUEST: &str = r#"'{"family":"dosya","has_key":true,"secret_index":0,"headers":[]}'"#;
+        const REQUEST: &str =
+            r#"'{"family":"dosya","has_key":true,"secret_index":0,"headers":[]}'"#;
         let (run, tenant) = (fastrand::i64(..), format!("n % nullif({tenants}, 0)"));
         let (begin, time, later, body) = match self.is_postgres() {
-            true => ("BEGIN", format!("date_trunc('milliseconds', now()) + (n - {count} - 1) * interval '1 ms'"), "now() + interval '1 day'", "'body'"),
+            true => (
+                "BEGIN",
+                format!("date_trunc('milliseconds', now()) + (n - {count} - 1) * interval '1 ms'"),
+                "now() + interval '1 day'",
+                "'body'",
+            ),
             false => ("BEGIN IMMEDIATE", "n".into(), "4e12", "zeroblob(500)"),
         };
-        let seeded = format!("(SELECT id, received_at, key_hash AS n FROM hookproof_inbox WHERE id_hash = {run}) AS seeded ORDER BY id");
+        let seeded = format!(
+            "(SELECT id, received_at, key_hash AS n FROM hookproof_inbox WHERE id_hash = {run}) AS seeded ORDER BY id"
+        );
+        let (more_columns, more_values) =
+            if self.is_postgres() { (", retention_ms, keep_ms", ", 3600000, 0") } else { ("", "") };
         let rest = match state {
             "done" => format!(
                 "INSERT INTO hookproof_inbox_results (event, expires_at, attempts, unrouted) SELECT id, {later}, 1, false FROM {seeded}"
             ),
             _ => format!(
                 "INSERT INTO hookproof_inbox_bodies SELECT id, 3600000, 0, NULL, {REQUEST}, {body} FROM {seeded};
-                INSERT INTO hookproof_inbox_jobs (event, queue, typed_queue, arrival, queued_at, due_at, state)
-                SELECT id, coalesce({tenant}, -1), coalesce({tenant}, -1), id, received_at, received_at, '{state}' FROM {seeded}"
+                INSERT INTO hookproof_inbox_jobs (event, queue, typed_queue, arrival, queued_at, due_at, state{more_columns})
+                SELECT id, coalesce({tenant}, -1), coalesce({tenant}, -1), id, received_at, received_at, '{state}'{more_values} FROM {seeded}"
             ),
         };
         let analyze = if self.is_postgres() { "ANALYZE" } else { "" };
@@ -188,8 +203,12 @@ impl Place {
 
     /// Makes `assignments` in the jobs of the events whose ids are `LIKE` `pattern`.
     pub(crate) async fn set_jobs(&self, pattern: &str, assignments: &str) {
-        let events = format!("SELECT id FROM hookproof_inbox WHERE coalesce(event_id, '') LIKE '{pattern}'");
-        self.sql(&format!("UPDATE hookproof_inbox_jobs SET {assignments} WHERE event IN ({events})")).await;
+        let events =
+            format!("SELECT id FROM hookproof_inbox WHERE coalesce(event_id, '') LIKE '{pattern}'");
+        self.sql(&format!(
+            "UPDATE hookproof_inbox_jobs SET {assignments} WHERE event IN ({events})"
+        ))
+        .await;
     }
 
     /// The first column of every row, which must be text.

@@ -176,8 +176,7 @@ impl PostgresStore {
         use crate::storage::StoreErrorKind;
         use crate::storage::postgres::sqlx_0_9::query_in;
 
-        const IS_FINISHED: &str =
-            "SELECT true FROM hookproof_dedup WHERE key = $1 AND owner IS NULL AND expires_at > now()";
+        const IS_FINISHED: &str = "SELECT true FROM hookproof_dedup WHERE key = $1 AND owner IS NULL AND expires_at > now()";
         // A key that is only claimed is not finished. The claim is most likely this very request's.
         const FIRST_TIME: &str =
             "INSERT INTO hookproof_dedup AS held VALUES ($1, NULL, clock_timestamp() + $2 * interval '1 ms')

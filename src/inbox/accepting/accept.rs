@@ -90,7 +90,8 @@ impl Inbox {
 
     /// Returns `false` for a duplicate.
     async fn accept_event(&self, delivery: &Delivery) -> Result<bool, StoreError> {
-        let (record, AcceptSettings { keep_ms, order_by, trace_context }) = (&delivery.0, &self.settings);
+        let (record, AcceptSettings { keep_ms, order_by, trace_context }) =
+            (&delivery.0, &self.settings);
         let former_keys = record.former_keys();
         let trace_context = call("trace_context", trace_context, delivery)
             .filter(|context| context.len() <= MAX_TRACE_CONTEXT);

@@ -190,7 +190,12 @@ impl Inbox {
     }
 
     /// Waiting in the database for a locked event would keep the others locked, so it is tried again.
-    async fn change(&self, action: Action, mut ids: Vec<i64>, states: &[State]) -> Result<u64, StoreError> {
+    async fn change(
+        &self,
+        action: Action,
+        mut ids: Vec<i64>,
+        states: &[State],
+    ) -> Result<u64, StoreError> {
         let (mut count, started) = (0, Instant::now());
         while !ids.is_empty() {
             let changed = self.tables.change(action, ids, states.to_vec()).await?;
@@ -198,7 +203,9 @@ impl Inbox {
             (count, ids) = (count + changed.count, changed.locked);
             let Some(id) = ids.first() else { break };
             if started.elapsed() > LOCK_TIMEOUT {
-                let message = format!("another transaction has locked the entry {id} for {LOCK_TIMEOUT:?}; end it");
+                let message = format!(
+                    "another transaction has locked the entry {id} for {LOCK_TIMEOUT:?}; end it"
+                );
                 return Err(StoreError::of(StoreErrorKind::TimedOut, message));
             }
             sleep(MAX_PAUSE).await;

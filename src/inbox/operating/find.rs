@@ -49,7 +49,8 @@ impl Inbox {
         limit: usize,
     ) -> Result<Vec<Entry>, StoreError> {
         let (tables, limit) = (&*self.tables, limit.min(MAX_PAGE) as i64);
-        let rows = search::page(tables, filter, row_id(after), limit, |s| tables.entries(s)).await?;
+        let rows =
+            search::page(tables, filter, row_id(after), limit, |s| tables.entries(s)).await?;
         Ok(rows.into_iter().map(Entry::new).collect())
     }
 
@@ -62,7 +63,9 @@ impl Inbox {
     /// Returns an error if the database fails or times out.
     pub async fn lookup(&self, key: &Key) -> Result<Option<Entry>, StoreError> {
         let known = self.tables.known(key.clone()).await?;
-        let Some(id) = known.and_then(|known| known.id).map(i64::cast_unsigned) else { return Ok(None) };
+        let Some(id) = known.and_then(|known| known.id).map(i64::cast_unsigned) else {
+            return Ok(None);
+        };
         Ok(self.find(&Filter::new().entry_ids(id..=id), 0, 1).await?.pop())
     }
 

@@ -63,9 +63,9 @@ pub(super) trait Columns {
     fn taken_job(&mut self) -> Result<TakenJob, Self::Error> {
         Ok(TakenJob {
             queue: self.queue()?,
-            was_due: self.integer()?,
+            due_at: self.integer()?,
             queued_at: self.integer()?,
-            taken_at: self.integer()?,
+            started_at: self.integer()?,
             attempts: self.integer()?,
             lapses: self.integer()?,
             order_key: self.text()?,
@@ -77,7 +77,7 @@ pub(super) trait Columns {
         Ok(HeldJob {
             state: self.state()?,
             owner: self.optional_integer()?,
-            due_at: self.integer()?,
+            held_until: self.optional_integer()?.unwrap_or_default(),
             read_at: self.integer()?,
             queued_at: self.integer()?,
             attempts: self.integer()?,

@@ -27,7 +27,12 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     /// Returns `false` if it is in another state.
     fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool>;
     /// Binds a signature to a body unless it is bound already, and returns the digest of the bound body.
-    fn bind(&self, signature: Key, body_digest: String, retention_ms: i64) -> StoreFuture<'_, String>;
+    fn bind(
+        &self,
+        signature: Key,
+        body_digest: String,
+        retention_ms: i64,
+    ) -> StoreFuture<'_, String>;
 
     /// The first pending job of up to `limit` queues, from the queue `start` on. With no `start`, it
     /// looks only at the newest `limit` events.
@@ -64,7 +69,8 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>>;
     fn tally(&self, counts_done: bool) -> StoreFuture<'_, Tally>;
     /// Applies `action` to those of `ids` that are in one of `states`.
-    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>) -> StoreFuture<'_, Changed>;
+    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>)
+    -> StoreFuture<'_, Changed>;
     /// How long one such call should take, so that deliveries need not wait for it.
     fn change_time(&self) -> Duration;
     /// Removes the copies of deleted data, as far as the database lets a client do that.

@@ -56,7 +56,7 @@ pub(in crate::inbox) struct Head {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(in crate::inbox) struct Lease {
     pub(in crate::inbox) event: i64,
-    /// Each pickup has its own.
+    /// The number of the pickup plus the event's id, so no other lease has the same.
     pub(in crate::inbox) owner: i64,
 }
 
@@ -70,7 +70,7 @@ pub(in crate::inbox) struct JobResult {
     pub(in crate::inbox) order_key: Option<String>,
     pub(in crate::inbox) cause: Cause,
     pub(in crate::inbox) state: State,
-    /// Until the job is due again. `None` puts it back at its old place in its queue.
+    /// Until the job is due again. `None` leaves it at its old place in its queue.
     pub(in crate::inbox) delay_ms: Option<i64>,
     pub(in crate::inbox) error: Option<String>,
 }
@@ -105,7 +105,8 @@ pub(in crate::inbox) enum Verdict {
 }
 
 pub(in crate::inbox) struct Pickup {
-    pub(in crate::inbox) owner: i64,
+    /// Random, and small enough that an event's id can be added.
+    pub(in crate::inbox) number: i64,
     pub(in crate::inbox) lease_ms: i64,
     pub(in crate::inbox) grain: Grain,
     pub(in crate::inbox) shares: Vec<Share>,
@@ -114,24 +115,24 @@ pub(in crate::inbox) struct Pickup {
 /// How many due jobs to take from one queue.
 #[derive(Clone, Copy)]
 pub(in crate::inbox) struct Share {
-    pub(in crate::inbox) name: i64,
-    pub(in crate::inbox) size: i64,
+    pub(in crate::inbox) queue: Queue,
+    pub(in crate::inbox) size: usize,
     /// No job that was due earlier is looked at.
     pub(in crate::inbox) floor: i64,
 }
 
 #[derive(Default)]
 pub(in crate::inbox) struct Exchanged {
-    /// Each with the index of its result.
+    /// Each with the index of its result, in that order.
     pub(in crate::inbox) verdicts: Vec<(usize, Verdict)>,
     pub(in crate::inbox) taken: Vec<TakenJob>,
 }
 
 pub(in crate::inbox) struct TakenJob {
     pub(in crate::inbox) queue: Queue,
-    pub(in crate::inbox) was_due: i64,
+    pub(in crate::inbox) due_at: i64,
     pub(in crate::inbox) queued_at: i64,
-    pub(in crate::inbox) taken_at: i64,
+    pub(in crate::inbox) started_at: i64,
     /// How often it was picked up since it was queued, this time included.
     pub(in crate::inbox) attempts: i64,
     /// How many of those attempts ended with a lapsed lease.
@@ -144,7 +145,7 @@ pub(in crate::inbox) struct HeldJob {
     pub(in crate::inbox) state: State,
     pub(in crate::inbox) owner: Option<i64>,
     /// When its lease ends.
-    pub(in crate::inbox) due_at: i64,
+    pub(in crate::inbox) held_until: i64,
     pub(in crate::inbox) read_at: i64,
     pub(in crate::inbox) queued_at: i64,
     pub(in crate::inbox) attempts: i64,

@@ -3,7 +3,7 @@
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::time::Instant;
@@ -18,7 +18,7 @@ use crate::handler::{
 };
 use crate::inbox::state::State;
 use crate::inbox::tables::{Cause, JobResult, Lease, Queue, TakenJob, Verdict};
-use crate::inbox::time::{duration, to_millis};
+use crate::inbox::time::duration;
 use crate::storage::millis;
 
 const MAX_ERROR_CHARS: usize = 2000;
@@ -32,7 +32,10 @@ enum Handling {
     /// No route is for the event's sender.
     ForOtherWorker,
     Postponed(Duration),
-    Failed { error: String, retry_in: Option<Duration> },
+    Failed {
+        error: String,
+        retry_in: Option<Duration>,
+    },
     /// A shutdown stopped it. The event is due again after this time, or else at once.
     Interrupted(Option<Duration>),
 }
@@ -47,21 +50,30 @@ pub(super) struct Ended {
     /// The event's sender, if the handler has no route for it.
     pub(super) other_sender: Option<String>,
     is_left_to_commit: bool,
+    pub(super) ended_at: Instant,
     /// It was sent in a call that failed, and that may have taken effect all the same.
     pub(super) is_in_doubt: bool,
 }
 
 impl Ended {
     pub(super) fn new(result: JobResult, queue: Option<Queue>) -> Self {
-        Self { result, queue, outcome: None, other_sender: None, is_left_to_commit: false, is_in_doubt: false }
+        Self {
+            result,
+            queue,
+            outcome: None,
+            other_sender: None,
+            is_left_to_commit: false,
+            ended_at: Instant::now(),
+            is_in_doubt: false,
+        }
     }
 
     /// Gives up a job whose handler has not been called.
-    pub(super) fn handed_back(job: &TakenJob, owner: i64, is_alone: bool) -> Self {
+    pub(super) fn handed_back(job: &TakenJob, lease: Lease, is_alone: bool) -> Self {
         let result = JobResult {
-            lease: Lease { event: job.delivery.event.id, owner },
+            lease,
             queued_at: job.queued_at,
-            started_at: to_millis(SystemTime::now()),
+            started_at: job.started_at,
             order_key: job.order_key.clone(),
             cause: Cause::HandBack,
             state: if is_alone { State::Suspect } else { State::Pending },
@@ -74,7 +86,8 @@ impl Ended {
     /// What to report, given what the database made of the result.
     pub(super) fn into_outcome(self, verdict: Option<Verdict>) -> Option<(AttemptOutcome, Span)> {
         let (outcome, span) = self.outcome?;
-        let handled = |it| AttemptOutcome { kind: Kind::Handled, error: None, retry_in: None, ..it };
+        let handled =
+            |it| AttemptOutcome { kind: Kind::Handled, error: None, retry_in: None, ..it };
         let outcome = match verdict {
             None => outcome,
             Some(Verdict::Committed) => handled(outcome),
@@ -88,13 +101,19 @@ impl Ended {
     }
 }
 
-pub(super) async fn run(settings: Arc<Settings>, job: TakenJob, owner: i64, is_alone: bool) -> Ended {
-    let (mut ended, started) = (Ended::handed_back(&job, owner, is_alone), Instant::now());
-    let (event, retention) = (job.delivery.event.id, duration(job.delivery.retention_ms));
+pub(super) async fn run(
+    settings: Arc<Settings>,
+    job: TakenJob,
+    lease: Lease,
+    is_alone: bool,
+) -> Ended {
+    let (mut ended, started) = (Ended::handed_back(&job, lease, is_alone), Instant::now());
+    let (Lease { event, owner }, retention) = (lease, duration(job.delivery.retention_ms));
     let (key, tries) = (job.delivery.event.key(), job.attempts - job.lapses);
     let hold = Arc::new(Hold { event, owner, awaits_commit: false.into() });
     let attempt = job.attempts.try_into().unwrap_or(u32::MAX);
-    let read = job.delivery.into_delivery(Some(Run { attempt, trace_context: None, hold: hold.clone() }));
+    let read =
+        job.delivery.into_delivery(Some(Run { attempt, trace_context: None, hold: hold.clone() }));
     let delivery = read.as_ref().ok().cloned();
     let span = tracing::info_span!(
         "inbox",
@@ -109,12 +128,14 @@ pub(super) async fn run(settings: Arc<Settings>, job: TakenJob, owner: i64, is_a
             Ok(delivery) => call_handler(&settings, delivery).await,
             Err(error) => Err(HandlerError::permanent(error)),
         };
-        let age = duration(job.taken_at - job.queued_at) + started.elapsed();
+        let age = duration(job.started_at - job.queued_at) + started.elapsed();
         match called.map_err(|error| (error.kind(), error)) {
             Ok(handling) => handling,
             Err((_, error)) if error.is_for_other_sender() => Handling::ForOtherWorker,
             Err((HandlerErrorKind::Unrouted, _)) => Handling::Unrouted,
-            Err((HandlerErrorKind::Postponed, error)) if age < retention => Handling::Postponed(error.wait),
+            Err((HandlerErrorKind::Postponed, error)) if age < retention => {
+                Handling::Postponed(error.wait)
+            }
             Err((HandlerErrorKind::Postponed, _)) => fail(HandlerError::permanent(format!(
                 "the handler still returned `retry_after` after the retention time of {retention:?}"
             ))),
@@ -129,11 +150,14 @@ pub(super) async fn run(settings: Arc<Settings>, job: TakenJob, owner: i64, is_a
         (handling, ended.is_left_to_commit) = (fail(NOT_COMMITTED.into()), true);
     }
     let Some((kind, retry_in)) = apply(handling, &mut ended.result) else {
-        return Ended { other_sender: delivery.map(|delivery| delivery.sender().to_owned()), ..ended };
+        return Ended {
+            other_sender: delivery.map(|delivery| delivery.sender().to_owned()),
+            ..ended
+        };
     };
     let (error, elapsed) = (ended.result.error.clone(), Some(started.elapsed()));
     let outcome = AttemptOutcome { kind, entry_id: event, key, delivery, error, retry_in, elapsed };
-    Ended { outcome: Some((outcome, span)), ..ended }
+    Ended { outcome: Some((outcome, span)), ended_at: Instant::now(), ..ended }
 }
 
 async fn call_handler(settings: &Settings, delivery: Delivery) -> Result<Handling, HandlerError> {

@@ -48,11 +48,17 @@ impl Leases {
 }
 
 /// A lease that could not be renewed is tried again at each tick, since its job may only be locked.
-async fn keep_renewing(held: Weak<Held>, tables: Weak<dyn Tables>, length: Duration, workers_runtime: Handle) {
+async fn keep_renewing(
+    held: Weak<Held>,
+    tables: Weak<dyn Tables>,
+    length: Duration,
+    workers_runtime: Handle,
+) {
     loop {
         sleep(MAX_TICK.min(length / 10)).await;
         let Some(held) = held.upgrade() else { return };
-        let is_due = |(lease, at): (&Lease, &Instant)| (at.elapsed() >= length / 3).then_some(*lease);
+        let is_due =
+            |(lease, at): (&Lease, &Instant)| (at.elapsed() >= length / 3).then_some(*lease);
         let due: Vec<_> = lock(&held).iter().filter_map(is_due).collect();
         let Some(tables) = (!due.is_empty()).then(|| tables.upgrade()).flatten() else { continue };
         // A blocked thread may be the one that drove the database's sockets. This wakes another.
@@ -61,7 +67,9 @@ async fn keep_renewing(held: Weak<Held>, tables: Weak<dyn Tables>, length: Durat
         match within(STORE_TIMEOUT, tables.renew(due, millis(length))).await {
             Ok(renewed) => {
                 let mut held = lock(&held);
-                renewed.iter().for_each(|lease| _ = held.entry(*lease).and_modify(|at| *at = asked_at));
+                renewed
+                    .iter()
+                    .for_each(|lease| _ = held.entry(*lease).and_modify(|at| *at = asked_at));
             }
             Err(error) => tracing::warn!(error = error.to_string(), "renewing leases failed"),
         }

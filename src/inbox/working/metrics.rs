@@ -35,7 +35,8 @@ pub(super) struct Counters {
 
 impl Counters {
     pub(super) fn new(tables: &dyn Tables) -> Self {
-        let dead_letters = metrics::counter!("hookproof_inbox_dead_letters_total", "inbox" => tables.name());
+        let dead_letters =
+            metrics::counter!("hookproof_inbox_dead_letters_total", "inbox" => tables.name());
         dead_letters.increment(0);
         Self { dead_letters, senders_and_scopes: HashSet::new() }
     }
@@ -45,7 +46,11 @@ impl Counters {
         let text = |read: fn(&Delivery) -> &str| outcome.delivery().map_or("", read).to_owned();
         let (sender, scope) = (text(Delivery::sender), text(Delivery::scope));
         let labels = |kind: Kind| {
-            [("sender", sender.clone()), ("scope", scope.clone()), ("outcome", kind.as_str().into())]
+            [
+                ("sender", sender.clone()),
+                ("scope", scope.clone()),
+                ("outcome", kind.as_str().into()),
+            ]
         };
         let attempts = |kind| metrics::counter!("hookproof_inbox_attempts_total", &labels(kind));
         if self.senders_and_scopes.insert([sender.clone(), scope.clone()]) {
@@ -54,8 +59,11 @@ impl Counters {
         attempts(outcome.kind()).increment(1);
         self.dead_letters.increment((outcome.kind() == Kind::Dead).into());
         if let Some(elapsed) = outcome.elapsed() {
-            metrics::histogram!("hookproof_inbox_attempt_duration_seconds", &labels(outcome.kind()))
-                .record(elapsed);
+            metrics::histogram!(
+                "hookproof_inbox_attempt_duration_seconds",
+                &labels(outcome.kind())
+            )
+            .record(elapsed);
         }
     }
 }

@@ -7,6 +7,7 @@ mod leases;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod outcome;
+mod places;
 mod recovery;
 mod retry;
 mod rota;

@@ -34,7 +34,7 @@ const MAX_UNANSWERED: usize = 256;
 #[derive(Default)]
 pub(super) struct Recovery {
     last_trouble: Option<Instant>,
-    /// The owners of the latest pickups that may have taken jobs although they failed.
+    /// The numbers of the latest pickups that may have taken jobs although they failed.
     unanswered: VecDeque<i64>,
     lapses: HashMap<Lease, Grace>,
 }
@@ -58,9 +58,9 @@ impl Recovery {
         duration > SLOW_CALL
     }
 
-    pub(super) fn note_unanswered_pickup(&mut self, owner: i64) {
+    pub(super) fn note_unanswered_pickup(&mut self, number: i64) {
         self.unanswered.truncate(MAX_UNANSWERED - 1);
-        self.unanswered.push_front(owner);
+        self.unanswered.push_front(number);
     }
 
     /// Whether a pickup that has just failed may yet turn out to have taken jobs.
@@ -78,7 +78,9 @@ impl Recovery {
 
     /// The results that undo this worker's unanswered pickups.
     pub(super) fn hand_back(&self, jobs: &[HeldJob]) -> Vec<Ended> {
-        let is_ours = |job: &&HeldJob| job.owner.is_some_and(|it| self.unanswered.contains(&it));
+        let is_ours = |job: &&HeldJob| {
+            job.owner.is_some_and(|it| self.unanswered.contains(&it.wrapping_sub(job.event.id)))
+        };
         let state = |job: &HeldJob| if job.is_alone { State::Suspect } else { State::Pending };
         jobs.iter().filter(is_ours).map(|job| ending(job, Cause::HandBack, state(job))).collect()
     }
@@ -90,8 +92,9 @@ impl Recovery {
         settings: &Settings,
         jobs: &[HeldJob],
     ) -> Result<(Vec<Ended>, Option<Duration>), StoreError> {
-        let has_lapsed = |job: &&HeldJob| job.due_at <= job.read_at;
-        let lapsed: HashMap<_, _> = jobs.iter().filter(has_lapsed).map(|job| (lease_of(job), job)).collect();
+        let has_lapsed = |job: &&HeldJob| job.held_until <= job.read_at;
+        let lapsed: HashMap<_, _> =
+            jobs.iter().filter(has_lapsed).map(|job| (lease_of(job), job)).collect();
         self.lapses.retain(|lease, _| lapsed.contains_key(lease));
         let new = lapsed.keys().filter(|lease| !self.lapses.contains_key(lease)).copied().collect();
         self.start_graces(settings, new).await?;
@@ -100,20 +103,28 @@ impl Recovery {
         for (lease, _) in self.lapses.extract_if(|_, grace| grace.ends <= now) {
             results.push(lapse(settings, lapsed[&lease]).await);
         }
-        let leases_left = jobs.iter().filter(|job| !has_lapsed(job)).map(|job| duration(job.due_at - job.read_at));
+        let leases_left = jobs
+            .iter()
+            .filter(|job| !has_lapsed(job))
+            .map(|job| duration(job.held_until - job.read_at));
         let graces_left = self.lapses.values().map(|grace| grace.ends - now);
         let soon = (self.is_in_doubt() || !lapsed.is_empty()).then_some(SHORT_GRACE / 2);
         Ok((results, leases_left.chain(graces_left).chain(soon).min()))
     }
 
-    async fn start_graces(&mut self, settings: &Settings, leases: Vec<Lease>) -> Result<(), StoreError> {
+    async fn start_graces(
+        &mut self,
+        settings: &Settings,
+        leases: Vec<Lease>,
+    ) -> Result<(), StoreError> {
         if !leases.is_empty() {
             let started = Instant::now();
             // This extends nothing, but shows that the database commits writes and that no job is locked.
             let touched = settings.tables.renew(leases, 0).await?;
             self.note_duration(started.elapsed());
             let ends = Instant::now() + SHORT_GRACE.min(settings.lease / 2);
-            self.lapses.extend(touched.into_iter().map(|lease| (lease, Grace { ends, is_long: false })));
+            self.lapses
+                .extend(touched.into_iter().map(|lease| (lease, Grace { ends, is_long: false })));
         }
         // Each grace is extended only once, or a database that is always slow would free nothing.
         if self.had_trouble_within(LONG_GRACE) {

@@ -31,7 +31,9 @@ impl RetryPolicy {
     pub(super) fn delay(&self, tries: i64, error: &HandlerError, jitter: u32) -> Option<Duration> {
         let max_attempts = match error.kind() {
             // A postponement gets here only once it has gone on for too long.
-            HandlerErrorKind::Permanent | HandlerErrorKind::Postponed | HandlerErrorKind::Unrouted => 0,
+            HandlerErrorKind::Permanent
+            | HandlerErrorKind::Postponed
+            | HandlerErrorKind::Unrouted => 0,
             // Waiting for another attempt is not this event's fault. It still has a limit, because a
             // handler can wait for a key that it holds itself.
             HandlerErrorKind::InProgress => self.max_attempts.max(DEFAULT_MAX_ATTEMPTS),

@@ -17,7 +17,7 @@ pub(super) struct Rota {
     newcomers: BTreeSet<u64>,
     last_turn: u64,
     is_newcomers_pick: bool,
-    /// Counted only if there is a limit.
+    /// With the shares that are asked for. Counted only if there is a limit.
     running_per_tenant: HashMap<i64, usize>,
     limit_per_tenant: Option<usize>,
 }
@@ -56,7 +56,8 @@ impl Rota {
         self.last_turn
     }
 
-    /// Shares out `places` equally among the queues whose turn it is.
+    /// Shares out `places` equally among the queues whose turn it is. They count as running until
+    /// they are passed to [`note_end`](Self::note_end).
     pub(super) fn plan(&mut self, places: usize) -> Vec<Share> {
         let mut rooms = HashMap::new();
         let chosen = self.choose(places, &mut rooms);
@@ -66,9 +67,27 @@ impl Rota {
             let room = rooms.entry(tenant).or_default();
             let extra = spare.div_ceil(chosen.len() - index).min(*room);
             (*room, spare) = (*room - extra, spare - extra);
-            Share { name: *name, size: 1 + extra as i64, floor }
+            Share { queue: Queue { name: *name, tenant }, size: 1 + extra, floor }
         };
-        chosen.iter().enumerate().map(share).collect()
+        let shares: Vec<_> = chosen.iter().enumerate().map(share).collect();
+        for share in &shares {
+            self.note_start(share.queue, share.size);
+            self.send_to_the_back(share.queue.name);
+        }
+        shares
+    }
+
+    fn send_to_the_back(&mut self, name: i64) {
+        let member = self.remove(name);
+        let member = member.map(|member| (name, Member { turn: self.next_turn(name), ..member }));
+        self.queues.extend(member);
+    }
+
+    fn remove(&mut self, name: i64) -> Option<Member> {
+        let member = self.queues.remove(&name)?;
+        self.round.remove(&member.turn);
+        self.newcomers.remove(&member.turn);
+        Some(member)
     }
 
     /// Gives one place each to up to `places` queues. `rooms` is left with what their tenants may still start.
@@ -91,36 +110,40 @@ impl Rota {
         chosen
     }
 
-    /// Notes the queue and the due time of each job that a pickup took. A queue that filled its share
-    /// goes to the back, and any other leaves. Returns whether one left.
-    pub(super) fn settle(&mut self, shares: &[Share], taken: impl IntoIterator<Item = (i64, i64)>) -> bool {
-        let mut served = HashMap::<i64, (i64, i64)>::new();
-        for (name, was_due) in taken {
+    /// Notes the queue and the due time of each job that a pickup took. A queue that did not fill its
+    /// share leaves. Returns whether one did.
+    pub(super) fn settle(
+        &mut self,
+        shares: &[Share],
+        taken: impl IntoIterator<Item = (i64, i64)>,
+    ) -> bool {
+        let mut served = HashMap::<i64, (usize, i64)>::new();
+        for (name, due_at) in taken {
             let (count, latest) = served.entry(name).or_default();
-            (*count, *latest) = (*count + 1, was_due.max(*latest));
+            (*count, *latest) = (*count + 1, due_at.max(*latest));
         }
-        let queues_before = self.queues.len();
-        for share in shares {
-            let Some(member) = self.queues.remove(&share.name) else { continue };
-            self.round.remove(&member.turn);
-            self.newcomers.remove(&member.turn);
-            if let Some(&(_, floor)) = served.get(&share.name).filter(|it| it.0 == share.size) {
-                let turn = self.next_turn(share.name);
-                self.queues.insert(share.name, Member { turn, floor, ..member });
+        let mut has_left = false;
+        for Share { queue, size, floor } in shares {
+            match (served.get(&queue.name), self.queues.get_mut(&queue.name)) {
+                // An earlier job has turned up since the pickup was sent.
+                (_, Some(member)) if member.floor < *floor => {}
+                (Some((count, latest)), Some(member)) if count == size => member.floor = *latest,
+                _ => has_left |= self.remove(queue.name).is_some(),
             }
         }
-        self.queues.len() < queues_before
+        has_left
     }
 
-    pub(super) fn note_start(&mut self, queue: Queue) {
+    pub(super) fn note_start(&mut self, queue: Queue, count: usize) {
         if self.limit_per_tenant.is_some() {
-            *self.running_per_tenant.entry(queue.tenant).or_default() += 1;
+            *self.running_per_tenant.entry(queue.tenant).or_default() += count;
         }
     }
 
-    pub(super) fn note_end(&mut self, queue: Queue) {
-        let others = self.running_per_tenant.remove(&queue.tenant).map(|count| count - 1);
-        self.running_per_tenant.extend(others.filter(|count| *count > 0).map(|it| (queue.tenant, it)));
+    pub(super) fn note_end(&mut self, queue: Queue, count: usize) {
+        let others = self.running_per_tenant.remove(&queue.tenant).map(|running| running - count);
+        self.running_per_tenant
+            .extend(others.filter(|count| *count > 0).map(|it| (queue.tenant, it)));
     }
 }
 
@@ -135,11 +158,14 @@ mod tests {
     }
 
     /// Plans a pickup that fills every share, and returns each queue with its share.
-    fn serve(rota: &mut Rota, places: usize) -> Vec<(i64, i64)> {
+    fn serve(rota: &mut Rota, places: usize) -> Vec<(i64, usize)> {
         let shares = rota.plan(places);
-        let jobs = shares.iter().flat_map(|share| vec![(share.name, 0); share.size as usize]);
-        rota.settle(&shares, jobs);
-        shares.iter().map(|share| (share.name, share.size)).collect()
+        rota.settle(
+            &shares,
+            shares.iter().flat_map(|share| vec![(share.queue.name, 0); share.size]),
+        );
+        shares.iter().for_each(|share| rota.note_end(share.queue, share.size));
+        shares.iter().map(|share| (share.queue.name, share.size)).collect()
     }
 
     #[test]
@@ -160,10 +186,11 @@ mod tests {
 
     #[test]
     fn the_queues_of_one_tenant_share_its_limit() {
-        let (mut rota, running) = (rota(Some(3), [(1, 7), (2, 7), (3, 8)]), Queue { name: 1, tenant: 7 });
-        rota.note_start(running);
+        let (mut rota, running) =
+            (rota(Some(3), [(1, 7), (2, 7), (3, 8)]), Queue { name: 1, tenant: 7 });
+        rota.note_start(running, 1);
         assert_eq!(serve(&mut rota, 100), [(1, 1), (2, 1), (3, 3)]);
-        rota.note_end(running);
+        rota.note_end(running, 1);
         assert_eq!(serve(&mut rota, 100), [(1, 2), (2, 1), (3, 3)]);
     }
 

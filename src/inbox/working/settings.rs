@@ -10,10 +10,11 @@ use super::outcome::Hooks;
 use super::retry::RetryPolicy;
 use crate::base::lock;
 use crate::delivery::Delivery;
-use crate::handler::HandlerFuture;
+use crate::handler::{HandlerFuture, shutdown_patience};
 use crate::inbox::event::Event;
 use crate::inbox::filter::Filter;
 use crate::inbox::tables::{Grain, Tables};
+use crate::storage::{StoreError, within};
 
 /// The longest time between two looks at the tables. It makes up for a lost wakeup, and finds the
 /// leases that other workers have taken since the last look.
@@ -48,6 +49,19 @@ pub(super) enum Phase {
 impl Settings {
     pub(super) async fn reaches(&self, phase: Phase) {
         _ = self.phase.subscribe().wait_for(|current| *current >= phase).await;
+    }
+
+    /// Gives up on `call` once the worker has been stopping for too long.
+    pub(super) async fn unless_stopping<T>(
+        &self,
+        call: impl Future<Output = Result<T, StoreError>>,
+    ) -> Result<T, StoreError> {
+        let mut call = std::pin::pin!(call);
+        tokio::select! {
+            biased;
+            result = &mut call => result,
+            () = self.reaches(Phase::Stopping) => within(shutdown_patience(self.lease), call).await,
+        }
     }
 
     pub(super) fn stop(&self) {

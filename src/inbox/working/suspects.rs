@@ -92,13 +92,10 @@ impl SuspectTurns {
         }
     }
 
-    pub(super) fn picked_up(&mut self, has_succeeded: bool) {
-        self.next = None;
-        match self.phase {
-            _ if !has_succeeded => self.open_for(Duration::ZERO),
-            Phase::Draining { since } => self.phase = Phase::Running { since },
-            _ => self.phase = Phase::Running { since: Instant::now() },
-        }
+    /// The run is over at once if another worker has taken the suspect.
+    pub(super) fn begin_run(&mut self) {
+        let since = if let Phase::Draining { since } = self.phase { since } else { Instant::now() };
+        (self.next, self.phase) = (None, Phase::Running { since });
     }
 
     /// For a worker that holds nothing. Returns whether it has just run a suspect.

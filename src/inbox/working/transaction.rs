@@ -67,7 +67,11 @@ impl Inbox {
             ));
         };
         hold.awaits_commit.store(true, Relaxed);
-        if !self.tables.commit_in(transaction, Lease { event: hold.event, owner: hold.owner }).await? {
+        if !self
+            .tables
+            .commit_in(transaction, Lease { event: hold.event, owner: hold.owner })
+            .await?
+        {
             spoil(transaction).await;
             let message = "this worker no longer holds the event, so its transaction cannot commit: \
                            the lease was taken over, or the event was erased or is finished already";

@@ -91,8 +91,11 @@ impl Database {
     /// A statement that writes must be batched, or have `{durable}` as the last column of its
     /// `RETURNING`, or be a function that does the same.
     pub(crate) fn statement(&self, sql: &str, lane: Lane, form: Form) -> Arc<Statement> {
-        let writes =
-            || ["INSERT INTO ", "UPDATE hookproof", "DELETE FROM "].iter().any(|verb| sql.contains(verb));
+        let writes = || {
+            ["INSERT INTO ", "UPDATE hookproof", "DELETE FROM "]
+                .iter()
+                .any(|verb| sql.contains(verb))
+        };
         debug_assert!(form.is_batched() || sql.contains("{durable}") || !writes(), "{sql}");
         Arc::new(Statement { sql: self.table.sql(sql), lane, form })
     }

@@ -27,7 +27,10 @@ impl Schema {
         if i64::from(from) >= self.version() {
             return Ok(String::new());
         }
-        Ok(format!("DO $migration$ BEGIN\n\n{}END $migration$;\n", self.sql_from(table, from.into())))
+        Ok(format!(
+            "DO $migration$ BEGIN\n\n{}END $migration$;\n",
+            self.sql_from(table, from.into())
+        ))
     }
 
     fn sql_from(&self, table: &Table, version: i64) -> String {

@@ -35,7 +35,8 @@ pub(super) fn empty_log(
         return checkpointer.empty_log(writer);
     }
     writer.busy_timeout(EMPTY_LOG_WAIT)?;
-    let is_busy = writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
+    let is_busy =
+        writer.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get::<_, bool>(0));
     writer.busy_handler(Some(wait_for_lock))?;
     Ok(!is_busy?)
 }

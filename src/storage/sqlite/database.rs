@@ -169,4 +169,3 @@ impl Drop for Database {
 fn stopped() -> StoreError {
     StoreError::new("the SQLite thread has stopped; open the file again")
 }
-

@@ -97,11 +97,14 @@ impl Writer {
     pub(super) fn serve(mut self, queue: &Receiver<Request>) {
         loop {
             let is_watched = !self.changes.is_closed();
-            let first =
-                match queue.recv_timeout(if is_watched { WATCH_INTERVAL } else { SWEEP_INTERVAL }) {
-                    Err(RecvTimeoutError::Disconnected) => return,
-                    request => request.ok(),
-                };
+            let first = match queue.recv_timeout(if is_watched {
+                WATCH_INTERVAL
+            } else {
+                SWEEP_INTERVAL
+            }) {
+                Err(RecvTimeoutError::Disconnected) => return,
+                request => request.ok(),
+            };
             self.serve_group(first.into_iter().chain(queue.try_iter().take(MAX_GROUP)));
             if self.jobs_since_sweep >= JOBS_PER_SWEEP || self.swept.elapsed() >= SWEEP_INTERVAL {
                 self.sweep();

@@ -1,6 +1,6 @@
 //! What a body may have been before something on its way changed it.
 
-use super::CauseKind::{
+use super::cause::CauseKind::{
     self, ByteOrderMarkAdded, FinalLineBreakAdded, FinalLineBreakLost, JsonReformatted,
     LineEndingsChanged,
 };

@@ -2,13 +2,16 @@
 
 use std::time::SystemTime;
 
-use super::{Cause, CauseKind, body, query};
+use super::cause::{Cause, CauseKind};
+use super::{body, query};
 use crate::crypto::Encoding;
-use crate::scheme::{Description, Format, Scheme};
+use crate::scheme::{Description, Format, Scheme, VerifyErrorKind};
 use crate::senders;
-use crate::verify::error::Fault;
+use crate::verify::config::Config;
+use crate::verify::error::{Fault, VerifyError};
+use crate::verify::format::Evidence;
 use crate::verify::format::recipe::{self, Progress};
-use crate::verify::{Config, Evidence, VerifyError, VerifyErrorKind, public_url};
+use crate::verify::public_url;
 use crate::wire::{Headers, RawRequest, RequestLine, TimeFormat};
 
 pub(super) struct Trial<'a, H: ?Sized> {

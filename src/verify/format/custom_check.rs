@@ -6,20 +6,18 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use http::{HeaderMap, HeaderValue, header};
 
-use super::Authenticated;
+use super::authenticated::Authenticated;
 use crate::base::{ConfigError, ConfigErrorKind};
 use crate::crypto::sha256;
 use crate::scheme::recipe::Facts;
 use crate::scheme::{
     Check, DEFAULT_TOLERANCE, Proof, Refusal, SchemeBuilder, TimeFormat, UnverifiedRequest,
 };
+use crate::verify::config::{Config, CustomCheck};
 use crate::verify::error::Fault;
-use crate::verify::{Config, Verifier, window};
+use crate::verify::verifier::Verifier;
+use crate::verify::window;
 use crate::wire::{Headers, RawRequest, RequestLine};
-
-/// A panic in it is caught, so nothing can be seen half done.
-#[derive(Clone)]
-pub(in crate::verify) struct CustomCheck(Arc<AssertUnwindSafe<Box<dyn Check>>>);
 
 impl Verifier {
     /// Creates a verifier that runs your own [`Check`]. See that trait for an example.

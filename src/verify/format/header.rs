@@ -4,8 +4,8 @@ use std::time::SystemTime;
 
 use http::header::CONTENT_TYPE;
 
+use super::authenticated::Authenticated;
 use super::header_list::{first_line, items, lines, strip_prefix};
-use super::{Authenticated, MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
 use crate::base::ConfigError;
 use crate::crypto::{Signature, VerifyingKey};
 use crate::scheme::recipe::Outgoing;
@@ -13,6 +13,7 @@ use crate::scheme::{Description, HeaderFormat, Location, Refusal, VerifyErrorKin
 use crate::verify::config::Config;
 use crate::verify::error::Fault;
 use crate::verify::event::EventHeaders;
+use crate::verify::limits::{MAX_HEADER_BYTES, MAX_PUBLIC_KEY_SIGNATURES, MAX_SIGNATURES};
 use crate::verify::message::Message;
 use crate::verify::public_url::called_target;
 use crate::wire::{

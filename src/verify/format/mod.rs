@@ -3,6 +3,7 @@
 //! A family verifies in two steps. [`Evidence::read`] sees only the headers, so that a receiver can
 //! refuse a request before it reads the body. [`Evidence::verify`] sees the whole request and the keys.
 
+mod authenticated;
 mod custom_check;
 mod header;
 mod header_list;
@@ -10,52 +11,20 @@ pub(super) mod recipe;
 
 use std::time::SystemTime;
 
-pub(super) use custom_check::CustomCheck;
-use header_list::first_line;
+pub(super) use authenticated::Authenticated;
 
 use super::config::Config;
 use super::error::Fault;
-use super::event::EventHeaders;
 use crate::base::ConfigError;
-use crate::scheme::recipe::{Facts, Outgoing, Recipe};
+use crate::scheme::recipe::{Outgoing, Recipe};
 use crate::scheme::{Description, Format};
 use crate::wire::{Headers, RawRequest, form};
-
-/// The most signatures that one request may carry, which bounds the work that a forgery causes.
-pub(super) const MAX_SIGNATURES: usize = 16;
-pub(super) const MAX_PUBLIC_KEY_SIGNATURES: usize = 4;
-pub(super) const MAX_HEADER_BYTES: usize = 4096;
 
 /// What a request's headers offer as proof, before any of it is checked.
 pub(crate) enum Evidence<'scheme, 'a> {
     Header(header::Evidence<'scheme, 'a>),
     Recipe(&'scheme dyn Recipe),
     Custom,
-}
-
-/// What is known of a request that has passed.
-#[derive(Clone)]
-pub(super) struct Authenticated<'a> {
-    pub(super) key_index: usize,
-    pub(super) headers: EventHeaders<'a>,
-    /// From a recipe or the user's own check.
-    pub(super) facts: Option<Box<Facts>>,
-}
-
-impl<'a> Authenticated<'a> {
-    fn of_facts(
-        scheme: &Description,
-        headers: &'a (impl Headers + ?Sized),
-        key_index: usize,
-        facts: Facts,
-    ) -> Self {
-        let headers = EventHeaders {
-            id: first_line(headers, &scheme.event_id),
-            event_type: first_line(headers, &scheme.event_type),
-            ..EventHeaders::default()
-        };
-        Self { key_index, headers, facts: Some(Box::new(facts)) }
-    }
 }
 
 impl<'scheme, 'a> Evidence<'scheme, 'a> {

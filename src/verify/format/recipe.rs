@@ -2,13 +2,12 @@
 
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use super::Authenticated;
+use super::authenticated::Authenticated;
 use crate::crypto::VerifyingKey;
 use crate::scheme::recipe::{Incoming, KeyName, Offer, Recipe};
 use crate::scheme::{DEFAULT_TOLERANCE, Refusal, VerifyErrorKind};
 use crate::verify::config::Config;
 use crate::verify::error::Fault;
-use crate::verify::missing_key::MissingKey;
 use crate::verify::named_keys::NamedKey;
 use crate::verify::{public_url, window};
 use crate::wire::{Headers, RawRequest, RequestLine};
@@ -73,7 +72,7 @@ fn first_passing(
 /// Returns the index of the key that signed.
 fn judge(config: &Config, offer: &Offer, now: SystemTime) -> Result<usize, Failure> {
     let mut keys = keys_for(config, &offer.key_name, now).peekable();
-    let missing = || MissingKey::new(config, &offer.key_name).map(Box::new);
+    let missing = || config.missing_key(&offer.key_name).map(Box::new);
     if keys.peek().is_none() {
         // What can be judged without the key is, so that it causes no fetch.
         let fault = check_body(offer).and_then(|()| check_claims(config, offer, now)).err();

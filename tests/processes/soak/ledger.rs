@@ -45,7 +45,8 @@ impl Ledger {
     ) -> Findings {
         let mut findings = Findings::default();
         let (mut last_starts, mut has_ended) = (vec![None; events], vec![false; events]);
-        let (mut last_in_line, mut reruns_by_process) = (HashMap::new(), HashMap::<_, usize>::new());
+        let (mut last_in_line, mut reruns_by_process) =
+            (HashMap::new(), HashMap::<_, usize>::new());
         for Note { what, process, time, id } in journal {
             findings.forged_runs += usize::from(id == "forged");
             let Some(Ok(serial)) = id.rsplit('-').next().map(str::parse::<usize>) else { continue };
@@ -54,12 +55,14 @@ impl Ledger {
                 continue;
             }
             if let Some(before) = line_of(&id).and_then(|line| last_in_line.insert(line, serial)) {
-                findings.out_of_order += usize::from(before > serial || before < serial && !has_ended[before]);
+                findings.out_of_order +=
+                    usize::from(before > serial || before < serial && !has_ended[before]);
             }
             if let Some((holder, first)) = last_starts[serial].replace((process, time)) {
                 let before = findings.reruns_after_a_kill;
                 *self.cause(&mut findings, holder, first..time, lease) += 1;
-                *reruns_by_process.entry(holder).or_default() += findings.reruns_after_a_kill - before;
+                *reruns_by_process.entry(holder).or_default() +=
+                    findings.reruns_after_a_kill - before;
             }
         }
         findings.most_reruns_after_one_kill = reruns_by_process.into_values().max().unwrap_or(0);

@@ -111,7 +111,8 @@ impl Soak {
         };
         let next = Cell::new(0);
         let send = async |sender: usize| {
-            let prefix = if sender.is_multiple_of(4) { format!("line{sender}-") } else { String::new() };
+            let prefix =
+                if sender.is_multiple_of(4) { format!("line{sender}-") } else { String::new() };
             while next.get() < self.size.events {
                 deliver(next.replace(next.get() + 1), &prefix).await;
             }

@@ -37,7 +37,9 @@ impl Plan {
         let filter = arguments.filter.to_filter()?;
         let filter = match (change, arguments.filter.state) {
             (Change::Replay, Some(State::Pending | State::Running)) => {
-                return Err("only done, unrouted and dead events can be replayed; change --state".into());
+                return Err(
+                    "only done, unrouted and dead events can be replayed; change --state".into()
+                );
             }
             (Change::Replay, _) if filter.is_empty() => {
                 return Err("`replay` needs a filter, such as --type or --since".into());

@@ -33,7 +33,8 @@ const KNOWN: &str = "SELECT * FROM hookproof_inbox_known('{store}', $1, $2, $3, 
 const REVIVE: &str = "SELECT hookproof_inbox_revive($1, $2, $3, $4, $5, $6, $7, $8,
     $9::bigint, $10::bigint, $11, $12, $13::bytea)";
 const HEADS: &str = "SELECT * FROM hookproof_inbox_heads($1, $2::bigint, $3)";
-const EXCHANGE: &str = "SELECT * FROM hookproof_inbox_exchange($1, $2, $3, $4, $5::text[], $6::text[],
+const EXCHANGE: &str =
+    "SELECT * FROM hookproof_inbox_exchange($1, $2, $3, $4, $5::text[], $6::text[],
     $7::text[], $8, $9::text[], $10::text[], $11, $12, $13, $14, $15, $16)";
 const SEARCH: &str = include_str!("queries/search.sql");
 
@@ -140,11 +141,24 @@ impl Tables for PostgresTables {
         self.call(self.single(REVIVE, Lane::Normal), values, first)
     }
 
-    fn bind(&self, signature: Key, body_digest: String, retention_ms: i64) -> StoreFuture<'_, String> {
+    fn bind(
+        &self,
+        signature: Key,
+        body_digest: String,
+        retention_ms: i64,
+    ) -> StoreFuture<'_, String> {
         let sql = include_str!("queries/bind.sql");
-        let values =
-            vec![signature.0.into(), body_digest.into(), retention_ms.into(), self.store.as_str().into()];
-        self.call(self.database.statement(sql, Lane::Normal, Form::BatchedOncePerKey), values, first)
+        let values = vec![
+            signature.0.into(),
+            body_digest.into(),
+            retention_ms.into(),
+            self.store.as_str().into(),
+        ];
+        self.call(
+            self.database.statement(sql, Lane::Normal, Form::BatchedOncePerKey),
+            values,
+            first,
+        )
     }
 
     fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>> {
@@ -171,18 +185,14 @@ impl Tables for PostgresTables {
     }
 
     fn renew(&self, leases: Vec<Lease>, length_ms: i64) -> StoreFuture<'_, Vec<Lease>> {
-        let values = vec![
-            leases.iter().map(|lease| lease.event).collect(),
-            leases.iter().map(|lease| lease.owner).collect(),
-            length_ms.into(),
-        ];
+        let values = vec![leases.iter().map(|lease| lease.owner).collect(), length_ms.into()];
         let read = each(|row| Ok(Lease { event: row.get()?, owner: row.get()? }));
         self.call(self.single(include_str!("queries/renew.sql"), Lane::Urgent), values, read)
     }
 
     fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
-        const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET due_at = now() + $2 * interval '1 ms'
-            WHERE event = $1 AND state = 'suspect' AND due_at <= now() RETURNING {durable}";
+        const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET held_until = now() + $2 * interval '1 ms'
+            WHERE event = $1 AND state = 'suspect' AND (held_until > now()) IS NOT TRUE RETURNING {durable}";
         let values = vec![id.into(), time_ms.into()];
         self.call(self.single(RESERVE, Lane::Normal), values, |rows| Ok(!rows.is_empty()))
     }
@@ -195,7 +205,8 @@ impl Tables for PostgresTables {
     ) -> StoreFuture<'a, bool> {
         const COMMIT: &str = "UPDATE hookproof_inbox_jobs SET state = 'committed'
             WHERE event = $1 AND owner = $2 AND state = 'running' RETURNING {durable}";
-        let (sql, values) = (self.database.table.sql(COMMIT), [lease.event.into(), lease.owner.into()]);
+        let (sql, values) =
+            (self.database.table.sql(COMMIT), [lease.event.into(), lease.owner.into()]);
         Box::pin(async move {
             let rows = crate::storage::postgres::sqlx_0_9::query_in(transaction, sql, &values);
             Ok(!rows.await?.is_empty())
@@ -248,7 +259,12 @@ impl Tables for PostgresTables {
         self.call(tally, vec![i64::from(counts_done).into()], read)
     }
 
-    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>) -> StoreFuture<'_, Changed> {
+    fn change(
+        &self,
+        action: Action,
+        ids: Vec<i64>,
+        states: Vec<State>,
+    ) -> StoreFuture<'_, Changed> {
         const CHANGE: &str = "SELECT * FROM hookproof_inbox_change($1, $2, $3::text[])";
         let (name, form) = match action {
             // Workers may have finished the events by then, and a second replay would run them once more.
@@ -256,8 +272,11 @@ impl Tables for PostgresTables {
             Action::Erase => ("erase", Form::Single),
             Action::Forget => ("forget", Form::Single),
         };
-        let values =
-            vec![name.into(), Value::from_iter(ids), states.into_iter().map(State::as_str).collect()];
+        let values = vec![
+            name.into(),
+            Value::from_iter(ids),
+            states.into_iter().map(State::as_str).collect(),
+        ];
         self.call(self.database.statement(CHANGE, Lane::Bulk, form), values, |rows| {
             let mut changed = Changed::default();
             for mut row in rows {

@@ -13,8 +13,8 @@ ALTER TABLE hookproof_inbox_jobs ADD PRIMARY KEY (event, consumer);
 CREATE INDEX "hookproof_inbox_queues" ON hookproof_inbox_jobs (queue, due_at) WHERE state = 'pending';
 CREATE INDEX "hookproof_inbox_typed_queues" ON hookproof_inbox_jobs (typed_queue, due_at)
     WHERE state = 'pending';
-CREATE INDEX "hookproof_inbox_states" ON hookproof_inbox_jobs (state, event)
-    WHERE state NOT IN ('pending', 'waiting');
+CREATE INDEX "hookproof_inbox_leases" ON hookproof_inbox_jobs (owner) WHERE owner IS NOT NULL;
+CREATE INDEX "hookproof_inbox_troubled" ON hookproof_inbox_jobs (state, event) WHERE state IN ('suspect', 'dead');
 CREATE UNIQUE INDEX "hookproof_inbox_line_fronts" ON hookproof_inbox_jobs (order_key)
     WHERE order_key IS NOT NULL AND state NOT IN ('waiting', 'dead');
 CREATE INDEX "hookproof_inbox_lines" ON hookproof_inbox_jobs (order_key, arrival)

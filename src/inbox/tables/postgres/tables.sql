@@ -36,8 +36,12 @@ CREATE TABLE hookproof_inbox_jobs (
     typed_queue bigint NOT NULL, -- the same with the type
     arrival bigint NOT NULL,
     queued_at timestamptz NOT NULL, -- when it was accepted, requeued or replayed
-    due_at timestamptz NOT NULL,    -- when it may start, or when its lease ends
-    owner bigint,                   -- the pickup that holds the lease
+    due_at timestamptz NOT NULL,
+    retention_ms bigint NOT NULL,   -- as in the body's row, which finishing then need not read
+    keep_ms bigint NOT NULL,
+    started_at timestamptz,
+    owner bigint,                   -- names the lease, while there is one
+    held_until timestamptz,         -- the end of the lease, or of a suspect's reservation
     attempts integer NOT NULL DEFAULT 0,
     lapses integer NOT NULL DEFAULT 0,
     consumer smallint NOT NULL DEFAULT 0,
@@ -67,3 +71,9 @@ CREATE TABLE hookproof_inbox_signatures (
     body_digest text NOT NULL,
     expires_at timestamptz NOT NULL
 );
+
+-- Statistics hold sample values, which erasure would not reach. No plan needs these.
+ALTER TABLE hookproof_inbox ALTER key SET STATISTICS 0, ALTER event_id SET STATISTICS 0;
+ALTER TABLE hookproof_inbox_bodies ALTER request SET STATISTICS 0, ALTER body SET STATISTICS 0;
+ALTER TABLE hookproof_inbox_jobs ALTER last_error SET STATISTICS 0, ALTER history SET STATISTICS 0;
+ALTER TABLE hookproof_inbox_results ALTER history SET STATISTICS 0;

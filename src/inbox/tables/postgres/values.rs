@@ -4,6 +4,7 @@ use bytes::Bytes;
 use percent_encoding::{AsciiSet, percent_decode_str, utf8_percent_encode};
 
 use crate::inbox::event::hash_of_event_id;
+use crate::inbox::state::State;
 use crate::inbox::tables::columns::Columns;
 use crate::inbox::tables::rows::{Cause, Grain, JobResult, NewEvent, Pickup, Search, Verdict};
 use crate::storage::StoreError;
@@ -65,22 +66,23 @@ pub(super) fn of_exchange(results: &[JobResult], pickup: &Pickup) -> Vec<Value> 
         Cause::HandBack => "hand-back",
         Cause::Lapse => "lapse",
     };
+    let succeeded = results.iter().filter(|result| result.state == State::Done);
     vec![
+        succeeded.map(|result| result.lease.owner).collect(),
         results.iter().map(|result| result.lease.event).collect(),
         results.iter().map(|result| result.lease.owner).collect(),
         results.iter().map(|result| result.queued_at).collect(),
-        results.iter().map(|result| result.started_at).collect(),
         results.iter().map(|result| result.order_key.clone()).collect(),
         results.iter().map(cause).collect(),
         results.iter().map(|result| result.state.as_str()).collect(),
         results.iter().map(|result| result.delay_ms).collect(),
         results.iter().map(|result| result.error.clone()).collect(),
         results.iter().map(JobResult::history_line).collect(),
-        pickup.owner.into(),
+        pickup.number.into(),
         pickup.lease_ms.into(),
         of_grain(pickup.grain),
-        pickup.shares.iter().map(|share| share.name).collect(),
-        pickup.shares.iter().map(|share| share.size).collect(),
+        pickup.shares.iter().map(|share| share.queue.name).collect(),
+        pickup.shares.iter().map(|share| share.size as i64).collect(),
         pickup.shares.iter().map(|share| share.floor).collect(),
     ]
 }
@@ -135,7 +137,11 @@ impl Columns for Row {
     }
 
     fn outside_text(&mut self) -> Result<Option<String>, StoreError> {
-        Ok(self.text()?.map(|text| percent_decode_str(&text).decode_utf8_lossy().into_owned()))
+        let decode = |text: String| match text.contains('%') {
+            true => percent_decode_str(&text).decode_utf8_lossy().into_owned(),
+            false => text,
+        };
+        Ok(self.text()?.map(decode))
     }
 
     fn bytes(&mut self) -> Result<Option<Bytes>, StoreError> {

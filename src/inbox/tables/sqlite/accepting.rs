@@ -41,7 +41,8 @@ impl Session<'_> {
         const WRITE: &str = "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
         let stored = &new.delivery;
-        let values = (id, stored.retention_ms, new.keep_ms, &new.order_key, &stored.request, &*stored.body);
+        let values =
+            (id, stored.retention_ms, new.keep_ms, &new.order_key, &stored.request, &*stored.body);
         self.execute(WRITE, values)
     }
 
@@ -66,7 +67,8 @@ impl Session<'_> {
 
     pub(super) fn revive(self, id: i64, replacement: Option<&NewEvent>) -> Result<bool> {
         const REVIVABLE: [State; 2] = [State::Dead, State::Unrouted];
-        const DRAW_ID: &str = "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'hookproof_inbox'";
+        const DRAW_ID: &str =
+            "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'hookproof_inbox'";
         const ARRIVE: &str = "UPDATE hookproof_inbox
             SET received_at = ?2, arrival = (SELECT seq FROM sqlite_sequence WHERE name = 'hookproof_inbox')
             WHERE id = ?1";
@@ -95,15 +97,24 @@ impl Session<'_> {
         self.execute("UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = ?1", [id])
     }
 
-    pub(super) fn bind(self, signature: &Key, body_digest: &str, retention_ms: i64) -> Result<String> {
+    pub(super) fn bind(
+        self,
+        signature: &Key,
+        body_digest: &str,
+        retention_ms: i64,
+    ) -> Result<String> {
         const BIND: &str = "INSERT INTO hookproof_inbox_signatures (key, body_digest, expires_at) VALUES (?1, ?2, ?3 + ?4)
             ON CONFLICT DO UPDATE SET body_digest = CASE WHEN expires_at <= ?3 THEN ?2 ELSE body_digest END,
                 expires_at = max(expires_at, ?3 + ?4)
             RETURNING body_digest";
         // A store keeps the digest of a signature's body as the owner of its key.
         let in_store = self.owner_in_store(signature)?.flatten();
-        let values =
-            (signature.as_str(), in_store.as_deref().unwrap_or(body_digest), self.now, retention_ms);
+        let values = (
+            signature.as_str(),
+            in_store.as_deref().unwrap_or(body_digest),
+            self.now,
+            retention_ms,
+        );
         self.one(BIND, values, |row| row.get())?.ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 }

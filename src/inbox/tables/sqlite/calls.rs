@@ -65,7 +65,12 @@ impl Tables for SqliteTables {
         self.write(move |session| session.revive(id, replacement.as_ref()))
     }
 
-    fn bind(&self, signature: Key, body_digest: String, retention_ms: i64) -> StoreFuture<'_, String> {
+    fn bind(
+        &self,
+        signature: Key,
+        body_digest: String,
+        retention_ms: i64,
+    ) -> StoreFuture<'_, String> {
         self.write(move |session| session.bind(&signature, &body_digest, retention_ms))
     }
 
@@ -74,7 +79,9 @@ impl Tables for SqliteTables {
     }
 
     fn exchange(&self, results: Vec<JobResult>, pickup: Pickup) -> StoreFuture<'_, Exchanged> {
-        Box::pin(self.0.call_if_awaited(move |db, now| Session { db, now }.exchange(&results, &pickup)))
+        Box::pin(
+            self.0.call_if_awaited(move |db, now| Session { db, now }.exchange(&results, &pickup)),
+        )
     }
 
     fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>> {
@@ -88,8 +95,8 @@ impl Tables for SqliteTables {
     }
 
     fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
-        const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET due_at = ?2 + ?3
-            WHERE event = ?1 AND state = 'suspect' AND due_at <= ?2";
+        const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET held_until = ?2 + ?3
+            WHERE event = ?1 AND state = 'suspect' AND (held_until > ?2) IS NOT TRUE";
         self.write(move |session| session.execute(RESERVE, (id, session.now, time_ms)))
     }
 
@@ -115,7 +122,8 @@ impl Tables for SqliteTables {
     }
 
     fn ids_between(&self, start: i64, times: Range<i64>) -> StoreFuture<'_, Option<(i64, i64)>> {
-        const BETWEEN: &str = "SELECT min(id), max(id) FROM hookproof_inbox INDEXED BY hookproof_inbox_times
+        const BETWEEN: &str =
+            "SELECT min(id), max(id) FROM hookproof_inbox INDEXED BY hookproof_inbox_times
             WHERE received_at >= ?2 AND received_at < ?3 AND id >= ?1";
         self.read(Reader::Slow, move |session| {
             let ids = session.one(BETWEEN, (start, times.start, times.end), |row| {
@@ -127,7 +135,9 @@ impl Tables for SqliteTables {
 
     fn newest_id(&self) -> StoreFuture<'_, i64> {
         const NEWEST: &str = "SELECT id FROM hookproof_inbox ORDER BY id DESC LIMIT 1";
-        self.read(Reader::Quick, |session| Ok(session.one(NEWEST, [], |row| row.get())?.unwrap_or(0)))
+        self.read(Reader::Quick, |session| {
+            Ok(session.one(NEWEST, [], |row| row.get())?.unwrap_or(0))
+        })
     }
 
     fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>> {
@@ -148,7 +158,12 @@ impl Tables for SqliteTables {
         })
     }
 
-    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>) -> StoreFuture<'_, Changed> {
+    fn change(
+        &self,
+        action: Action,
+        ids: Vec<i64>,
+        states: Vec<State>,
+    ) -> StoreFuture<'_, Changed> {
         self.write(move |session| {
             Ok(Changed { count: session.change(action, &ids, &states)?, locked: Vec::new() })
         })
@@ -169,7 +184,8 @@ impl Tables for SqliteTables {
 
     /// Only a write finds out whether the disk is full. This one takes more pages than most deliveries.
     fn check_writable(&self) -> StoreFuture<'_, ()> {
-        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, '', zeroblob(65536));
+        const WRITE: &str =
+            "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, '', zeroblob(65536));
             DELETE FROM hookproof_inbox_bodies WHERE event = 0";
         self.write(|session| session.db.execute_batch(WRITE))
     }

@@ -41,7 +41,8 @@ impl Session<'_> {
         columns: &str,
         read: impl Fn(&mut Cursor<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let entries = include_str!("queries/search.sql").replace("{candidates}", candidates(filter));
+        let entries =
+            include_str!("queries/search.sql").replace("{candidates}", candidates(filter));
         let values = rusqlite::params![
             ids.start(),
             ids.end(),
@@ -80,7 +81,8 @@ impl Session<'_> {
     }
 
     fn requeue(self, id: i64) -> Result<bool> {
-        const DEAD: &str = "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 RETURNING last_error, history";
+        const DEAD: &str =
+            "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 RETURNING last_error, history";
         const FINISHED: &str = "DELETE FROM hookproof_inbox_results WHERE event = ?1 AND body_until > ?2
             RETURNING NULL, coalesce(history, '') || coalesce('[' || started_at || ',null]' || char(10), '')";
         let read = |row: &mut Cursor<'_>| Ok((row.text()?, row.text()?));
@@ -98,7 +100,8 @@ impl Session<'_> {
                     ?2
                 )
             WHERE id = ?1";
-        const KEEP_PLACE: &str = "UPDATE hookproof_inbox_jobs SET state = 'erased', last_error = NULL, history = NULL
+        const KEEP_PLACE: &str =
+            "UPDATE hookproof_inbox_jobs SET state = 'erased', last_error = NULL, history = NULL
             WHERE event = ?1 AND owner IS NOT NULL";
         if action == Action::Erase {
             self.execute(ERASE, (id, self.now))?;
@@ -106,7 +109,10 @@ impl Session<'_> {
         } else {
             self.execute("DELETE FROM hookproof_inbox WHERE id = ?1", [id])?;
         }
-        self.execute("DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND state <> 'erased'", [id])?;
+        self.execute(
+            "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND state <> 'erased'",
+            [id],
+        )?;
         self.execute("DELETE FROM hookproof_inbox_results WHERE event = ?1", [id])?;
         self.execute("DELETE FROM hookproof_inbox_bodies WHERE event = ?1", [id]).map(|_| true)
     }

@@ -33,7 +33,9 @@ pub(super) static SCHEMA: Schema = Schema {
 /// No table or index depends on these functions, so any client can read and repair the file.
 pub(super) fn prepare(db: &Connection) -> rusqlite::Result<()> {
     let flags = FunctionFlags::SQLITE_UTF8 | FunctionFlags::SQLITE_DETERMINISTIC;
-    db.create_scalar_function("hookproof_hash", 1, flags, |call| Ok(hash(&call.get::<String>(0)?)))?;
+    db.create_scalar_function("hookproof_hash", 1, flags, |call| {
+        Ok(hash(&call.get::<String>(0)?))
+    })?;
     db.create_scalar_function("hookproof_id_hash", 1, flags, |call| {
         Ok(hashes_of(&Key(call.get(0)?))[0])
     })?;

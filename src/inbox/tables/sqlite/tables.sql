@@ -35,8 +35,9 @@ CREATE TABLE hookproof_inbox_jobs (
     typed_queue INTEGER NOT NULL, -- the same with the type
     arrival INTEGER NOT NULL,
     queued_at INTEGER NOT NULL,   -- when it was accepted, requeued or replayed
-    due_at INTEGER NOT NULL,      -- when it may start, or when its lease ends
-    owner INTEGER,                -- the pickup that holds the lease
+    due_at INTEGER NOT NULL,
+    owner INTEGER,                -- names the lease, while there is one
+    held_until INTEGER,           -- the end of the lease, or of a suspect's reservation
     attempts INTEGER NOT NULL DEFAULT 0,
     lapses INTEGER NOT NULL DEFAULT 0,
     alone INTEGER NOT NULL DEFAULT 0,

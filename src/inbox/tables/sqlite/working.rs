@@ -39,18 +39,22 @@ impl Session<'_> {
     }
 
     fn record(self, result: &JobResult) -> Result<Option<Verdict>> {
-        const JOB: &str = "SELECT state, owner, due_at, queued_at FROM hookproof_inbox_jobs WHERE event = ?1";
-        const UPDATE: &str = "UPDATE hookproof_inbox_jobs SET state = ?2, owner = NULL,
-                due_at = coalesce(?3, queued_at), attempts = attempts - ?4, lapses = lapses + ?5, postponed = ?6,
+        const JOB: &str =
+            "SELECT state, owner, held_until, queued_at FROM hookproof_inbox_jobs WHERE event = ?1";
+        const UPDATE: &str = "UPDATE hookproof_inbox_jobs SET state = ?2, owner = NULL, held_until = NULL,
+                due_at = coalesce(?3, due_at), attempts = attempts - ?4, lapses = lapses + ?5, postponed = ?6,
                 last_error = coalesce(?7, last_error),
                 history = coalesce(substr(coalesce(history, '') || ?8, -6000), history)
             WHERE event = ?1";
         let (Lease { event, owner }, cause) = (result.lease, result.cause);
         let job = self.one(JOB, [event], |row| {
-            Ok((row.state()?, row.optional_integer()?, row.integer()?, row.integer()?))
+            Ok((row.state()?, row.optional_integer()?, row.optional_integer()?, row.integer()?))
         })?;
-        let Some((state, holder, due_at, queued_at)) = job else { return Ok(Some(Verdict::Gone)) };
-        let is_held = holder == Some(owner) && (cause != Cause::Lapse || due_at <= self.now);
+        let Some((state, holder, held_until, queued_at)) = job else {
+            return Ok(Some(Verdict::Gone));
+        };
+        let is_held =
+            holder == Some(owner) && (cause != Cause::Lapse || held_until <= Some(self.now));
         // Work that has succeeded counts even if its lease was lost, but not for a later run.
         let has_succeeded = result.state == State::Done && queued_at == result.queued_at;
         if state == State::Erased && is_held {
@@ -85,7 +89,10 @@ impl Session<'_> {
         self.execute(RESULT, (event, is_unrouted, result.started_at, self.now))?;
         self.execute("DELETE FROM hookproof_inbox_jobs WHERE event = ?1", [event])?;
         if !is_unrouted {
-            self.execute("DELETE FROM hookproof_inbox_bodies WHERE event = ?1 AND keep_ms = 0", [event])?;
+            self.execute(
+                "DELETE FROM hookproof_inbox_bodies WHERE event = ?1 AND keep_ms = 0",
+                [event],
+            )?;
         }
         Ok(())
     }
@@ -97,22 +104,26 @@ impl Session<'_> {
             LEFT JOIN hookproof_inbox_bodies USING (event)
             WHERE {name} = ?1 AND state = 'pending' AND due_at BETWEEN ?3 AND ?4 ORDER BY due_at LIMIT ?2";
         const START: &str = "UPDATE hookproof_inbox_jobs
-            SET state = 'running', owner = ?2, attempts = attempts + 1, alone = ?3, due_at = ?4 WHERE event = ?1";
+            SET state = 'running', owner = ?2 + event, attempts = attempts + 1, alone = ?3, held_until = ?4
+            WHERE event = ?1";
         let (mut sql, is_alone) = (at_grain(DUE, pickup.grain), pickup.grain == Grain::Suspect);
         if is_alone {
             sql = sql.replace("'pending' AND due_at BETWEEN ?3 AND ?4", "'suspect'");
         }
-        let jobs = self.all(&sql, (share.name, share.size, share.floor, self.now), |row| row.taken_job())?;
+        let jobs =
+            self.all(&sql, (share.queue.name, share.size as i64, share.floor, self.now), |row| {
+                row.taken_job()
+            })?;
         for job in &jobs {
-            let values = (job.delivery.event.id, pickup.owner, is_alone, self.now + pickup.lease_ms);
+            let values =
+                (job.delivery.event.id, pickup.number, is_alone, self.now + pickup.lease_ms);
             self.execute(START, values)?;
         }
         Ok(jobs)
     }
 
     pub(super) fn renew(self, leases: &[Lease], length_ms: i64) -> Result<Vec<Lease>> {
-        const RENEW: &str =
-            "UPDATE hookproof_inbox_jobs SET due_at = max(due_at, ?3) WHERE event = ?1 AND owner = ?2";
+        const RENEW: &str = "UPDATE hookproof_inbox_jobs SET held_until = max(held_until, ?3) WHERE event = ?1 AND owner = ?2";
         let mut renewed = Vec::new();
         for lease in leases {
             if self.execute(RENEW, (lease.event, lease.owner, self.now + length_ms))? {

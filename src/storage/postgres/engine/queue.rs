@@ -104,7 +104,9 @@ impl Queue {
             let key = if form.is_batched() { call.key() } else { &Value::Null };
             match taken.get_mut(key) {
                 _ if call.is_abandoned() => {}
-                Some(same_key) if matches!(form, Form::BatchedOncePerKey | Form::Arrays) => same_key.push(call),
+                Some(same_key) if matches!(form, Form::BatchedOncePerKey | Form::Arrays) => {
+                    same_key.push(call)
+                }
                 None if !self.keys_in_use.contains(key) => {
                     bytes += call.values.iter().map(Value::size).sum::<usize>();
                     taken.insert(key.clone(), vec![call]);

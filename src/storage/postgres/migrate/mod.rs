@@ -69,7 +69,11 @@ impl Database {
         let by_hand = format!("apply the SQL from `{sql_function}({table:?}, {version})`");
         if !may_change {
             let cure = format!("{by_hand}, or connect once without `create_table(false)`");
-            return Err(schema.outdated(&format!("the table {}", self.table.quoted()), version, &cure));
+            return Err(schema.outdated(
+                &format!("the table {}", self.table.quoted()),
+                version,
+                &cure,
+            ));
         }
         tracing::info!(table, version = newest, "migrating the table");
         self.migrate(&mut *connection, schema).await.map_err(|error| {

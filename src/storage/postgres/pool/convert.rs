@@ -3,6 +3,7 @@
 use std::error::Error;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use futures_util::TryStreamExt;
 use tokio_postgres::types::{ToSql, Type};
 use tokio_postgres::{Client, SimpleQueryMessage};
 
@@ -19,10 +20,12 @@ pub(super) async fn query(
     values: &[Value],
 ) -> Result<Vec<Row>, Failure> {
     let owned: Vec<_> = values.iter().map(parameter).collect();
-    let parameters: Vec<_> =
+    let parameters: Vec<(&(dyn ToSql + Sync), _)> =
         owned.iter().map(|(value, kind)| (&**value as _, kind.clone())).collect();
-    let rows = client.query_typed(sql, &parameters).await.map_err(failure)?;
-    let rows: Result<_, _> = rows.iter().map(row).collect();
+    // Rows are read as they come, which is while the server waits for its disk.
+    let rows = client.query_typed_raw(sql, parameters).await.map_err(failure)?;
+    let rows: Vec<_> = rows.map_ok(|found| row(&found)).try_collect().await.map_err(failure)?;
+    let rows: Result<_, _> = rows.into_iter().collect();
     rows.map_err(|error| Failure::new(Cause::Statement, describe(error)))
 }
 
@@ -61,7 +64,9 @@ fn row(row: &tokio_postgres::Row) -> Result<Row, tokio_postgres::Error> {
             Type::INT8 => row.try_get::<_, Option<i64>>(at)?.map(Value::Integer),
             Type::INT4 => row.try_get::<_, Option<i32>>(at)?.map(|it| Value::Integer(it.into())),
             Type::TIMESTAMPTZ => row.try_get::<_, Option<SystemTime>>(at)?.map(|time| {
-                Value::Integer(time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64)
+                Value::Integer(
+                    time.duration_since(UNIX_EPOCH).unwrap_or_default().as_millis() as i64
+                )
             }),
             Type::BOOL => row.try_get::<_, Option<bool>>(at)?.map(|is| Value::Integer(is.into())),
             Type::BYTEA => {

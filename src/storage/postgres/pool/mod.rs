@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use connector::{Connector, drive};
 use convert::describe;
-use deadpool::managed::{self, Metrics, Object, PoolError, RecycleError, RecycleResult};
+use deadpool::managed::{self, Metrics, Object, PoolError, QueueMode, RecycleError, RecycleResult};
 use futures_util::future::{BoxFuture, join3};
 use listener::Listener;
 use tokio::sync::{Mutex, watch};
@@ -53,7 +53,13 @@ impl Pool {
         let connector = Connector::new(options)?;
         let (generation, probe_turn, sets_isolation) = Default::default();
         let manager = Manager { connector, generation, probe_turn, sets_isolation };
-        managed::Pool::builder(manager).max_size(size).build().map(Self).map_err(StoreError::new)
+        // The server process that was used last has the warmest caches.
+        managed::Pool::builder(manager)
+            .max_size(size)
+            .queue_mode(QueueMode::Lifo)
+            .build()
+            .map(Self)
+            .map_err(StoreError::new)
     }
 
     fn manager(&self) -> &Manager {
@@ -166,7 +172,8 @@ impl PooledSession {
     /// A function that needs `READ COMMITTED` cannot set it, and a pooler keeps no setting. So where
     /// the default is stricter, each statement gets a transaction of its own, in the same round trip.
     async fn query(&self, tag: &str, sql: &str, values: &[Value]) -> Result<Vec<Row>, Failure> {
-        let (client, sets_isolation) = (&self.connection.client, &self.pool.manager().sets_isolation);
+        let (client, sets_isolation) =
+            (&self.connection.client, &self.pool.manager().sets_isolation);
         if !sets_isolation.load(Relaxed) {
             match convert::query(client, sql, values).await {
                 Err(failure) if failure.sql_state == WRONG_ISOLATION => {

@@ -20,7 +20,8 @@ const ADD_TABLE: &str = "CREATE TABLE extras AS SELECT randomblob(20000000) AS b
         WITH RECURSIVE endless AS (SELECT 1 FROM gate UNION ALL SELECT 1 FROM endless)
         SELECT count(*) FROM endless";
 
-static OLD: Schema = Schema { component: "notes", tables: &["notes"], creation: &[CREATE], migrations: &[] };
+static OLD: Schema =
+    Schema { component: "notes", tables: &["notes"], creation: &[CREATE], migrations: &[] };
 static NEW: Schema = Schema {
     tables: &["notes", "extras"],
     creation: &[CREATE, ADD_COLUMN, ADD_TABLE],
@@ -28,15 +29,16 @@ static NEW: Schema = Schema {
     ..OLD
 };
 static BROKEN: Schema = Schema { migrations: &[&[ADD_COLUMN], &["DROP TABLE absent"]], ..OLD };
-static NEIGHBOUR: Schema =
-    Schema { component: "neighbour", tables: &["other"], creation: &["CREATE TABLE other (a)"], ..OLD };
+static NEIGHBOUR: Schema = Schema {
+    component: "neighbour",
+    tables: &["other"],
+    creation: &["CREATE TABLE other (a)"],
+    ..OLD
+};
 
-async fn open_as(
-    path: &Path,
-    schema: &'static Schema,
-    mode: OpenMode,
-) -> Result<(), StoreError> {
-    let component = Component { schema, page_size: 4096, prepare: |_| Ok(()), sweep: Box::new(|_, _| Ok(())) };
+async fn open_as(path: &Path, schema: &'static Schema, mode: OpenMode) -> Result<(), StoreError> {
+    let component =
+        Component { schema, page_size: 4096, prepare: |_| Ok(()), sweep: Box::new(|_, _| Ok(())) };
     Database::open(path, component, mode).await.map(drop)
 }
 

@@ -4,11 +4,11 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
-use hookproof::inbox::Inbox;
-use hookproof::{Delivery, Receiver, Signer, Tenant, Verifier, senders};
+use hookproof::inbox::{Filter, Inbox};
+use hookproof::{Receiver, Signer, Tenant, Verifier, senders};
 use http_body_util::Full;
 use tokio::sync::Notify;
 
@@ -31,17 +31,13 @@ pub(crate) async fn fresh_database(name: &str) -> String {
     format!("{}{name}?sslmode=disable", server.strip_suffix("postgres").unwrap())
 }
 
-/// Orders by the customer that [`fill`] writes at the start of the body.
-pub(crate) fn ordered(inbox: Inbox) -> Inbox {
-    inbox.order_by(|delivery| Some(str::from_utf8(&delivery.body()[..24]).ok()?.to_owned()))
-}
-
-/// Sends events of 1 KiB with random ids through a receiver, and returns the rate. `place` gives each
-/// serial number its tenant and its customer.
+/// Sends events of 1 KiB with random ids through a receiver, and returns the rate. `tenant_of` gives
+/// each serial number its tenant.
 pub(crate) async fn fill(
     inbox: &Inbox,
     serials: Range<usize>,
-    place: fn(usize) -> (Option<usize>, usize),
+    event_type: &str,
+    tenant_of: fn(usize) -> Option<usize>,
 ) -> f64 {
     let verifier = Verifier::new(senders::dosya(), SECRET).unwrap();
     let plain = Receiver::builder(verifier.clone()).scope("").verify_only();
@@ -51,16 +47,14 @@ pub(crate) async fn fill(
     .scope("");
     let (per_tenant, signer) =
         (per_tenant.verify_only(), Signer::new(senders::dosya(), SECRET).unwrap());
-    let pad: String = std::iter::repeat_with(fastrand::alphanumeric).take(926).collect();
+    let pad: String = std::iter::repeat_with(fastrand::alphanumeric).take(950).collect();
     let (next, handler) = (AtomicUsize::new(serials.start), inbox.handler());
     let caller = async |_| {
         while let Some(serial) =
             Some(next.fetch_add(1, Relaxed)).filter(|serial| *serial < serials.end)
         {
-            let ((tenant, customer), id) = (place(serial), fastrand::u128(..));
-            let body = format!(
-                r#"{{"customer":"{customer:010}","id":"evt_{id:032x}","type":"a.b","pad":"{pad}"}}"#
-            );
+            let (tenant, id) = (tenant_of(serial), fastrand::u128(..));
+            let body = format!(r#"{{"id":"evt_{id:032x}","type":"{event_type}","pad":"{pad}"}}"#);
             let url = format!("https://example.com/{}", tenant.unwrap_or(0));
             let request = signer.sign(&url, body, SystemTime::now()).unwrap().map(Full::new);
             let receiver = if tenant.is_some() { &per_tenant } else { &plain };
@@ -75,20 +69,23 @@ pub(crate) async fn fill(
     serials.len() as f64 / started.elapsed().as_secs_f64()
 }
 
-/// Runs at least `events` with an empty handler, and returns the rate up to the end of the shutdown.
-/// The events of customer 0 fail if `blocks` is set.
-pub(crate) async fn work_off(inbox: &Inbox, events: usize, blocks: bool) -> f64 {
+/// Runs at least `events` with an empty handler, and returns the rate from the worker's start to the
+/// end of its shutdown.
+pub(crate) async fn work_off(
+    inbox: &Inbox,
+    events: usize,
+    concurrency: usize,
+    only: Filter,
+) -> f64 {
     let (runs, enough) = (Arc::new(AtomicUsize::new(0)), Arc::new(Notify::new()));
     let (counter, signal, started) = (runs.clone(), enough.clone(), Instant::now());
-    let handler = move |delivery: Delivery| {
-        let fails = blocks && delivery.body().starts_with(br#"{"customer":"0000000000""#);
-        if !fails && counter.fetch_add(1, Relaxed) + 1 == events {
+    let handler = move |_| {
+        if counter.fetch_add(1, Relaxed) + 1 == events {
             signal.notify_one();
         }
-        std::future::ready(if fails { Err("blocked".into()) } else { Ok(()) })
+        std::future::ready(Ok(()))
     };
-    let hour = Duration::from_secs(3600);
-    let worker = inbox.worker(handler).concurrency(CONCURRENCY).backoff(hour, hour).spawn();
+    let worker = inbox.worker(handler).concurrency(concurrency).only(only).spawn();
     enough.notified().await;
     worker.shutdown().await;
     runs.load(Relaxed) as f64 / started.elapsed().as_secs_f64()

@@ -1,6 +1,7 @@
 //! The inbox against graphile-worker, and at size. It needs `tests/with-servers`, and Node.js for the peer.
-//! An argument picks one part: `peer`, `blocked`, `backlog` or `find`.
+//! An argument picks one part: `peer`, `PostgreSQL` or `SQLite` for the backlogs, `filter` or `find`.
 
+mod at_size;
 mod load;
 
 use std::path::Path;
@@ -8,7 +9,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hookproof::inbox::{Filter, Inbox};
-use load::{CALLERS, CONCURRENCY, fill, fresh_database, ordered, work_off};
+use load::{CALLERS, CONCURRENCY, fill, fresh_database, work_off};
 
 const EVENTS: usize = 10_000;
 const ROUNDS: usize = 7;
@@ -34,6 +35,14 @@ fn report(what: &str, names: [&str; 2], rounds: &[[f64; 2]]) {
     );
 }
 
+async fn accept_and_work(concurrency: usize) -> [f64; 2] {
+    let inbox = fresh_inbox("ours").await;
+    let accepting = fill(&inbox, 0..EVENTS, "a.b", |_| None).await;
+    let working = work_off(&inbox, EVENTS, concurrency, Filter::new()).await;
+    assert_eq!(inbox.counts().await.unwrap().done(), EVENTS as u64);
+    [accepting, working]
+}
+
 async fn against_the_peer() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("graphile-worker");
     let mut install = Command::new("npm");
@@ -45,12 +54,9 @@ async fn against_the_peer() {
             .unwrap()
             .success()
     );
-    let (mut accepting, mut working) = (Vec::new(), Vec::new());
+    let (mut accepting, mut working, mut wide) = (Vec::new(), Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
-        let inbox = fresh_inbox("ours").await;
-        let ours =
-            [fill(&inbox, 0..EVENTS, |_| (None, 0)).await, work_off(&inbox, EVENTS, false).await];
-        assert_eq!(inbox.counts().await.unwrap().done(), EVENTS as u64);
+        let (ours, ours_wide) = (accept_and_work(CONCURRENCY).await, accept_and_work(500).await);
         let mut node = Command::new("node");
         node.args(["run.js", &fresh_database("theirs").await]).current_dir(&folder);
         let output =
@@ -61,64 +67,22 @@ async fn against_the_peer() {
             str::from_utf8(&output.stdout).unwrap().split_whitespace().map(rate).collect();
         accepting.push([ours[0], theirs[0]]);
         working.push([ours[1], theirs[1]]);
+        wide.push([ours_wide[1], theirs[1]]);
     }
     report("accepting", ["hookproof", "graphile-worker"], &accepting);
     report("working off", ["hookproof", "graphile-worker"], &working);
-}
-
-/// All events are of one sender and tenant, so that taking turns cannot help.
-async fn behind_a_blocked_key() {
-    let (blocked, mut rounds) = (ordered(fresh_inbox("blocked").await), Vec::new());
-    fill(&blocked, 0..100_001, |_| (None, 0)).await;
-    for round in 0..ROUNDS {
-        let mut rates = [0.0; 2];
-        for (inbox, rate) in
-            [blocked.clone(), ordered(fresh_inbox("free").await)].iter().zip(&mut rates)
-        {
-            fill(inbox, round * EVENTS..(round + 1) * EVENTS, |serial| (None, 1 + serial % 1000))
-                .await;
-            *rate = work_off(inbox, EVENTS, true).await;
-        }
-        rounds.push(rates);
-    }
-    assert_eq!(blocked.counts().await.unwrap().pending(), 100_001);
-    report("1,000 order keys", ["beside 100,000 blocked events", "alone"], &rounds);
-}
-
-/// 10,000 tenants with 10 customers each.
-fn spread(serial: usize) -> (Option<usize>, usize) {
-    (Some(serial % 10_000), serial / 10_000 % 10)
-}
-
-async fn with_a_million_waiting() {
-    const PER_ROUND: usize = 50_000;
-    let memory = || memory_stats::memory_stats().unwrap().physical_mem as f64 / f64::from(1 << 20);
-    let large = ordered(fresh_inbox("large").await);
-    fill(&large, 0..1_000_000, spread).await;
-    let (mut same_shape, mut plain) = (Vec::new(), Vec::new());
-    for round in 1..=ROUNDS {
-        let rate = work_off(&large, PER_ROUND, false).await;
-        println!("after {} events, the process holds {:.1} MiB", round * PER_ROUND, memory());
-        let small = ordered(fresh_inbox("small").await);
-        fill(&small, 0..EVENTS, spread).await;
-        same_shape.push([rate, work_off(&small, EVENTS, false).await]);
-        let small = fresh_inbox("small").await;
-        fill(&small, 0..EVENTS, |_| (None, 0)).await;
-        plain.push([rate, work_off(&small, EVENTS, false).await]);
-        fill(&large, 0..PER_ROUND, spread).await;
-    }
-    report("10,000 tenants with order keys", ["1,000,000 waiting", "10,000 waiting"], &same_shape);
-    report("against no tenants or keys", ["1,000,000 waiting", "10,000 waiting"], &plain);
+    report("working off at concurrency 500", ["hookproof", "graphile-worker"], &wide);
 }
 
 /// Each search has 100 matches, or 1 for the id, among the last rows of the table.
 async fn finding(name: &str, inbox: Inbox) {
     let mut filled = 0;
     for rows in [100_000, 1_000_000] {
-        fill(&inbox, filled..rows - 100, spread).await;
+        fill(&inbox, filled..rows - 100, "a.b", |serial| Some(serial % 10_000)).await;
         tokio::time::sleep(Duration::from_millis(5)).await;
         let since = std::time::SystemTime::now();
-        fill(&inbox, rows - 100..rows, |serial| (Some(serial.next_multiple_of(100_000)), 0)).await;
+        fill(&inbox, rows - 100..rows, "a.b", |serial| Some(serial.next_multiple_of(100_000)))
+            .await;
         filled = rows;
         let last = inbox.find(&Filter::new().since(since), 0, 1).await.unwrap().remove(0);
         for (what, filter, matches) in [
@@ -144,11 +108,11 @@ async fn main() {
     if is_wanted("peer") {
         against_the_peer().await;
     }
-    if is_wanted("blocked") {
-        behind_a_blocked_key().await;
+    for kind in ["PostgreSQL", "SQLite"].into_iter().filter(|kind| is_wanted(kind)) {
+        at_size::with_a_million(kind).await;
     }
-    if is_wanted("backlog") {
-        with_a_million_waiting().await;
+    if is_wanted("filter") {
+        at_size::accepting_beside_a_filter().await;
     }
     if is_wanted("find") {
         finding("PostgreSQL", fresh_inbox("large").await).await;

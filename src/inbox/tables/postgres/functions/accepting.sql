@@ -16,7 +16,8 @@ CREATE FUNCTION hookproof_inbox_accept(
     event_types text[], full_types text[],
     retentions_ms bigint[], keeps_ms bigint[], order_keys text[], requests text[], bodies bytea[],
     lock_timeout_ms bigint
-) RETURNS SETOF text LANGUAGE plpgsql AS $$
+) RETURNS SETOF text LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     lines text[] := array_remove(order_keys, NULL);
     accepted_at timestamptz := date_trunc('milliseconds', now());
@@ -46,10 +47,10 @@ BEGIN
         SELECT id, retention_ms, keep_ms, order_key, request, body FROM accepted
     ), job AS (
         INSERT INTO hookproof_inbox_jobs
-            (event, queue, typed_queue, arrival, queued_at, due_at, state, order_key, last_error)
+            (event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state, order_key, last_error)
         SELECT id, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
             hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
-            id, accepted_at, now(),
+            id, accepted_at, now(), retention_ms, keep_ms,
             CASE WHEN refusal IS NOT NULL THEN 'dead' WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END,
             order_key, refusal
         FROM accepted ORDER BY id
@@ -65,7 +66,8 @@ END $$;
 -- The entry and the state of each key that is known. One that only the store has finished has no entry.
 CREATE FUNCTION hookproof_inbox_known(
     store text, keys text[], id_hashes bigint[], key_hashes bigint[], lock_timeout_ms bigint
-) RETURNS TABLE (known_key text, entry bigint, known_state text) LANGUAGE plpgsql AS $$
+) RETURNS TABLE (known_key text, entry bigint, known_state text) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
     PERFORM hookproof_inbox_begin(), set_config('lock_timeout', lock_timeout_ms::text, true);
     RETURN QUERY
@@ -85,7 +87,8 @@ CREATE FUNCTION hookproof_inbox_revive(
     entry bigint, new_key text, new_sender text, new_scope text, new_tenant text, new_event_id text,
     new_type text, new_full_type text,
     new_retention_ms bigint, new_keep_ms bigint, new_order_key text, new_request text, new_body bytea
-) RETURNS boolean LANGUAGE plpgsql AS $$
+) RETURNS boolean LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 BEGIN
     PERFORM hookproof_inbox_begin(), set_config('lock_timeout', '500', true);
     PERFORM FROM hookproof_inbox WHERE id = entry FOR UPDATE;

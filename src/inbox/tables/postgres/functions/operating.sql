@@ -4,7 +4,8 @@
 --   forget   leaves nothing
 -- It returns the events that it changed, and those that it passed over because they are locked.
 CREATE FUNCTION hookproof_inbox_change(action text, ids bigint[], states text[])
-RETURNS TABLE (entry bigint, is_locked boolean) LANGUAGE plpgsql AS $$
+RETURNS TABLE (entry bigint, is_locked boolean) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     held bigint[];
     lines text[];
@@ -35,15 +36,18 @@ BEGIN
             RETURNING event, consumer, NULL::text,
                 concat(history, '[' || (date_part('epoch', started_at) * 1000)::bigint || E',null]\n')
         ), job AS (
-            INSERT INTO hookproof_inbox_jobs
-                (event, consumer, last_error, history, queue, typed_queue, arrival, queued_at, due_at, state, order_key)
+            INSERT INTO hookproof_inbox_jobs (
+                event, consumer, last_error, history, queue, typed_queue, arrival, queued_at, due_at,
+                retention_ms, keep_ms, state, order_key
+            )
             SELECT ended.*, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
                 hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
                 coalesce(arrival, id), date_trunc('milliseconds', now()), clock_timestamp(),
+                coalesce(retention_ms, 0), coalesce(keep_ms, 0),
                 CASE WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END, order_key
             FROM (SELECT * FROM dead UNION ALL SELECT * FROM finished ORDER BY event) AS ended
             CROSS JOIN LATERAL (SELECT * FROM hookproof_inbox WHERE id = ended.event OFFSET 0) AS event
-            LEFT JOIN LATERAL (SELECT order_key FROM hookproof_inbox_bodies WHERE event = id OFFSET 0) AS body ON true
+            LEFT JOIN LATERAL (SELECT * FROM hookproof_inbox_bodies WHERE event = id OFFSET 0) AS body ON true
             RETURNING event
         )
         SELECT ARRAY (SELECT event FROM job) INTO chosen;
@@ -58,7 +62,7 @@ BEGIN
                 )
             WHERE id = ANY (chosen);
             UPDATE hookproof_inbox_jobs SET state = 'erased', last_error = NULL, history = NULL
-            WHERE event = ANY (chosen) AND owner IS NOT NULL;
+            WHERE event = ANY (chosen) AND (owner IS NOT NULL) IS TRUE;
         ELSE
             DELETE FROM hookproof_inbox WHERE id = ANY (chosen);
         END IF;
@@ -72,7 +76,8 @@ BEGIN
 END $$;
 
 -- Deletes up to `size` of each kind of row whose time is over, and returns the largest number.
-CREATE FUNCTION hookproof_inbox_sweep(size bigint) RETURNS bigint LANGUAGE plpgsql AS $$
+CREATE FUNCTION hookproof_inbox_sweep(size bigint) RETURNS bigint LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     events bigint;
     bodies bigint;
@@ -105,6 +110,6 @@ END $$;
 -- They run with their caller's rights, so the grants on the tables decide who can use them.
 GRANT EXECUTE ON FUNCTION hookproof_inbox_begin, hookproof_inbox_state, hookproof_inbox_lock_lines,
     hookproof_inbox_advance, hookproof_inbox_in_store, hookproof_inbox_accept, hookproof_inbox_known,
-    hookproof_inbox_revive, hookproof_inbox_heads, hookproof_inbox_record, hookproof_inbox_exchange,
-    hookproof_inbox_change, hookproof_inbox_sweep
+    hookproof_inbox_revive, hookproof_inbox_heads, hookproof_inbox_finish, hookproof_inbox_record,
+    hookproof_inbox_exchange, hookproof_inbox_change, hookproof_inbox_sweep
 TO PUBLIC;

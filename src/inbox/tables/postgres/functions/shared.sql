@@ -4,17 +4,15 @@
 --
 -- Locks are taken in one order: events, then lines, then jobs.
 
--- Its settings last until the end of the transaction.
-CREATE FUNCTION hookproof_inbox_begin() RETURNS void LANGUAGE plpgsql AS $$
+-- Makes the commit wait for the disk and for any synchronous standby, and returns true.
+CREATE FUNCTION hookproof_inbox_begin() RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
     -- A statement must see what was committed while an earlier one waited for a lock.
     IF current_setting('transaction_isolation') <> 'read committed' THEN
         RAISE 'the inbox needs the isolation level READ COMMITTED' USING ERRCODE = '25001';
     END IF;
-    PERFORM set_config('plan_cache_mode', 'force_generic_plan', true), set_config('jit', 'off', true),
-        set_config('enable_seqscan', 'off', true), set_config('enable_bitmapscan', 'off', true),
-        current_setting('synchronous_commit') IN ('on', 'remote_apply')
-            OR set_config('synchronous_commit', 'on', true) = 'on';
+    RETURN current_setting('synchronous_commit') IN ('on', 'remote_apply')
+        OR set_config('synchronous_commit', 'on', true) = 'on';
 END $$;
 
 -- An event's state is its job's, or else its result's.

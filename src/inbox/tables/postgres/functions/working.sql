@@ -5,7 +5,8 @@ CREATE FUNCTION hookproof_inbox_heads(grain text, start bigint, size bigint) RET
     name bigint, queue bigint, due_at timestamptz, read_at timestamptz,
     id bigint, received_at timestamptz, key text, sender text, scope text, tenant text,
     event_id text, event_type text, full_type text
-) LANGUAGE plpgsql AS $$
+) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 #variable_conflict use_column
 DECLARE
     heads bigint[];
@@ -58,158 +59,164 @@ BEGIN
         LATERAL (SELECT * FROM hookproof_inbox WHERE id = head OFFSET 0) AS event;
 END $$;
 
--- Records how attempts ended. It returns the place in the arrays of each result that did not simply
--- apply, with the reason: the job is `locked`, was `committed` by its handler, or is `gone`.
+-- Turns the jobs of these owners into results, unless they are locked, and returns their owners.
+-- An erased job just goes.
+CREATE FUNCTION hookproof_inbox_finish(owners bigint[], is_unrouted boolean) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    finished bigint[];
+BEGIN
+    WITH job AS (
+        DELETE FROM hookproof_inbox_jobs WHERE ctid = ANY (ARRAY (
+            SELECT ctid FROM hookproof_inbox_jobs WHERE owner = ANY (owners) FOR UPDATE SKIP LOCKED
+        ))
+        RETURNING event, consumer, owner, attempts, history, started_at, state, keep_ms,
+            now() + greatest(keep_ms, retention_ms) * interval '1 ms' AS expires_at
+    ), result AS (
+        INSERT INTO hookproof_inbox_results
+            (event, consumer, attempts, history, started_at, unrouted, expires_at, body_until)
+        SELECT event, consumer, attempts, history, started_at, is_unrouted, expires_at,
+            CASE WHEN is_unrouted THEN expires_at WHEN keep_ms > 0 THEN now() + keep_ms * interval '1 ms' END
+        FROM job WHERE state <> 'erased'
+    ), body AS (
+        DELETE FROM hookproof_inbox_bodies
+        WHERE event = ANY (ARRAY (SELECT event FROM job WHERE keep_ms = 0 AND NOT is_unrouted))
+    )
+    SELECT ARRAY (SELECT owner FROM job WHERE state <> 'erased') INTO finished;
+    RETURN finished;
+END $$;
+
+-- Records how one attempt ended. Returns NULL if that simply applied, and else the reason: the job is
+-- `locked`, was `committed` by its handler, or is `gone`.
 CREATE FUNCTION hookproof_inbox_record(
-    events bigint[], owners bigint[], queued_ms bigint[], started_ms bigint[], order_keys text[],
-    causes text[], states text[], delays_ms bigint[], errors text[], history_lines text[]
-) RETURNS TABLE (place bigint, verdict text) LANGUAGE plpgsql AS $$
+    entry bigint, holder bigint, queued_ms bigint, cause text, new_state text, delay_ms bigint,
+    error text, history_line text
+) RETURNS text LANGUAGE plpgsql AS $$
+DECLARE
+    job record;
+BEGIN
+    SELECT ctid, state,
+        (owner = holder AND (cause <> 'lapse' OR held_until <= now())) IS TRUE AS is_held,
+        queued_at = timestamptz 'epoch' + queued_ms * interval '1 ms' AS is_same_run
+    INTO job FROM hookproof_inbox_jobs WHERE event = entry FOR UPDATE SKIP LOCKED;
+    IF NOT FOUND THEN
+        RETURN coalesce((SELECT 'locked' FROM hookproof_inbox_jobs WHERE event = entry), 'gone');
+    ELSIF job.state IN ('committed', 'erased') THEN
+        IF job.is_held THEN
+            PERFORM hookproof_inbox_finish(ARRAY[holder], false);
+        END IF;
+        RETURN CASE WHEN job.is_held AND job.state = 'committed' THEN 'committed' ELSE 'gone' END;
+    -- Work that has succeeded counts even if its lease was lost, but not for a later run.
+    ELSIF NOT (job.is_held OR new_state = 'done' AND job.is_same_run) THEN
+        RETURN 'gone';
+    ELSIF new_state IN ('done', 'unrouted') THEN
+        UPDATE hookproof_inbox_jobs SET owner = holder WHERE ctid = job.ctid AND NOT job.is_held;
+        PERFORM hookproof_inbox_finish(ARRAY[holder], new_state = 'unrouted');
+    ELSE
+        UPDATE hookproof_inbox_jobs SET state = new_state, owner = NULL, held_until = NULL,
+            due_at = coalesce(now() + delay_ms * interval '1 ms', due_at),
+            attempts = attempts - (cause IN ('postponement', 'hand-back'))::integer,
+            lapses = lapses + (cause = 'lapse')::integer,
+            postponed = cause = 'postponement',
+            last_error = coalesce(error, last_error),
+            history = nullif(right(concat(history, history_line), 6000), '')
+        WHERE ctid = job.ctid;
+    END IF;
+    RETURN NULL;
+END $$;
+
+-- Records results, and in the same commit takes up to `shares` due jobs from the queues `names`.
+-- Each queue is read from its floor on. A row is either a job that was taken, or the verdict on the
+-- result at that place in the arrays. A job's owner is `pickup` plus its event's id.
+-- `succeeded` repeats the owners whose state is `done`. Most are, and those are finished together.
+CREATE FUNCTION hookproof_inbox_exchange(
+    succeeded bigint[], events bigint[], owners bigint[], queued_ms bigint[], order_keys text[],
+    causes text[], states text[], delays_ms bigint[], errors text[], history_lines text[],
+    pickup bigint, lease_ms bigint, grain text, names bigint[], shares bigint[], floors_ms bigint[]
+) RETURNS TABLE (
+    place integer, verdict text,
+    name bigint, queue bigint, due_at timestamptz, queued_at timestamptz, started_at timestamptz,
+    attempts integer, lapses integer, order_key text,
+    id bigint, received_at timestamptz, key text, sender text, scope text, tenant text,
+    event_id text, event_type text, full_type text,
+    retention_ms bigint, request text, body bytea
+) LANGUAGE plpgsql
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+#variable_conflict use_column
 DECLARE
     lines text[] := array_remove(order_keys, NULL);
+    jobs tid[];
     finished bigint[] := '{}';
-    without_route bigint[] := '{}';
-    ended record;
+    -- As an assignment, this costs less than as a statement.
+    has_begun boolean := hookproof_inbox_begin();
 BEGIN
     IF lines <> '{}' THEN
         PERFORM hookproof_inbox_lock_lines(lines);
     END IF;
 
-    FOR ended IN
-        SELECT result.*, coalesce(
-            (SELECT CASE
-                WHEN job.owner = result.owner AND (result.cause <> 'lapse' OR job.due_at <= now())
-                    THEN job.state
-                -- Work that has succeeded counts even if its lease was lost, but not for a later run.
-                WHEN result.state = 'done' AND job.state NOT IN ('committed', 'erased')
-                    AND job.queued_at = timestamptz 'epoch' + result.queued_ms * interval '1 ms' THEN 'running'
-                ELSE 'gone' END
-            FROM hookproof_inbox_jobs AS job WHERE job.event = result.event FOR UPDATE SKIP LOCKED),
-            (SELECT 'locked' FROM hookproof_inbox_jobs WHERE event = result.event),
-            'gone'
-        ) AS job_state
-        FROM unnest(events, owners, queued_ms, causes, states, delays_ms, errors, history_lines) WITH ORDINALITY
-            AS result (event, owner, queued_ms, cause, state, delay_ms, error, history_line, place)
-    LOOP
-        IF ended.job_state <> 'running' THEN
-            place := ended.place;
-            verdict := CASE ended.job_state WHEN 'erased' THEN 'gone' ELSE ended.job_state END;
-            RETURN NEXT;
-            IF ended.job_state IN ('committed', 'erased') THEN
-                finished := array_append(finished, ended.event);
-            END IF;
-        ELSIF ended.state IN ('done', 'unrouted') THEN
-            finished := array_append(finished, ended.event);
-            IF ended.state = 'unrouted' THEN
-                without_route := array_append(without_route, ended.event);
-            END IF;
-        ELSE
-            UPDATE hookproof_inbox_jobs SET state = ended.state, owner = NULL,
-                due_at = coalesce(now() + ended.delay_ms * interval '1 ms', queued_at),
-                attempts = attempts - (ended.cause IN ('postponement', 'hand-back'))::integer,
-                lapses = lapses + (ended.cause = 'lapse')::integer,
-                postponed = ended.cause = 'postponement',
-                last_error = coalesce(ended.error, last_error),
-                history = nullif(right(concat(history, ended.history_line), 6000), '')
-            WHERE event = ended.event;
-        END IF;
-    END LOOP;
-
-    -- An erased job has no body, and so gets no result.
-    WITH job AS (
-        DELETE FROM hookproof_inbox_jobs WHERE event = ANY (finished)
-        RETURNING event, consumer, attempts, history, event = ANY (without_route) AS unrouted
-    ), result AS (
-        INSERT INTO hookproof_inbox_results
-            (event, consumer, attempts, history, unrouted, started_at, expires_at, body_until)
-        SELECT job.*, timestamptz 'epoch' + started_ms[array_position(events, job.event)] * interval '1 ms',
-            now() + longest_ms * interval '1 ms',
-            now() + CASE WHEN unrouted THEN longest_ms ELSE nullif(keep_ms, 0) END * interval '1 ms'
-        FROM job, LATERAL (
-            SELECT keep_ms, greatest(keep_ms, retention_ms) AS longest_ms
-            FROM hookproof_inbox_bodies WHERE event = job.event OFFSET 0
-        ) AS body
-        RETURNING event, body_until
-    )
-    DELETE FROM hookproof_inbox_bodies
-    WHERE event = ANY (ARRAY (SELECT event FROM result WHERE body_until IS NULL));
-
-    IF lines <> '{}' THEN
-        PERFORM hookproof_inbox_advance(lines);
+    IF succeeded <> '{}' THEN
+        finished := hookproof_inbox_finish(succeeded, false);
     END IF;
-END $$;
-
--- Records results, and in the same commit takes up to `shares` due jobs from the queues `names`.
--- Each queue is read from its floor on. A row is either a result's verdict or a job that was taken.
-CREATE FUNCTION hookproof_inbox_exchange(
-    events bigint[], owners bigint[], queued_ms bigint[], started_ms bigint[], order_keys text[],
-    causes text[], states text[], delays_ms bigint[], errors text[], history_lines text[],
-    new_owner bigint, lease_ms bigint, grain text, names bigint[], shares bigint[], floors_ms bigint[]
-) RETURNS TABLE (
-    place bigint, verdict text,
-    name bigint, queue bigint, was_due timestamptz, queued_at timestamptz, taken_at timestamptz,
-    attempts integer, lapses integer, order_key text,
-    id bigint, received_at timestamptz, key text, sender text, scope text, tenant text,
-    event_id text, event_type text, full_type text,
-    retention_ms bigint, request text, body bytea
-) LANGUAGE plpgsql AS $$
-#variable_conflict use_column
-DECLARE
-    taken bigint[];
-    due_times timestamptz[];
-BEGIN
-    PERFORM hookproof_inbox_begin();
-    IF events <> '{}' THEN
-        FOR place, verdict IN SELECT * FROM hookproof_inbox_record(
-            events, owners, queued_ms, started_ms, order_keys, causes, states, delays_ms, errors, history_lines
-        ) LOOP
-            RETURN NEXT;
+    IF cardinality(finished) < cardinality(events) THEN
+        FOR at IN 1..cardinality(events) LOOP
+            CONTINUE WHEN owners[at] = ANY (finished);
+            place := at;
+            verdict := hookproof_inbox_record(
+                events[at], owners[at], queued_ms[at], causes[at], states[at], delays_ms[at], errors[at], history_lines[at]
+            );
+            IF verdict IS NOT NULL THEN
+                RETURN NEXT;
+            END IF;
             -- That result still needs its place in the worker.
             IF verdict = 'locked' THEN
                 names := '{}';
             END IF;
         END LOOP;
     END IF;
+    IF lines <> '{}' THEN
+        PERFORM hookproof_inbox_advance(lines);
+    END IF;
 
     IF names = '{}' THEN
         RETURN;
     ELSIF grain = 'tenant' THEN
-        SELECT array_agg(event), array_agg(due_at) INTO taken, due_times
+        SELECT array_agg(job.ctid) INTO jobs
         FROM unnest(names, shares, floors_ms) AS share (name, size, floor_ms), LATERAL (
-            SELECT event, due_at FROM hookproof_inbox_jobs
+            SELECT ctid FROM hookproof_inbox_jobs
             WHERE state = 'pending' AND queue = share.name
                 AND due_at BETWEEN timestamptz 'epoch' + floor_ms * interval '1 ms' AND now()
             ORDER BY due_at LIMIT size FOR UPDATE SKIP LOCKED
         ) AS job;
     ELSIF grain = 'type' THEN
-        SELECT array_agg(event), array_agg(due_at) INTO taken, due_times
+        SELECT array_agg(job.ctid) INTO jobs
         FROM unnest(names, shares, floors_ms) AS share (name, size, floor_ms), LATERAL (
-            SELECT event, due_at FROM hookproof_inbox_jobs
+            SELECT ctid FROM hookproof_inbox_jobs
             WHERE state = 'pending' AND typed_queue = share.name
                 AND due_at BETWEEN timestamptz 'epoch' + floor_ms * interval '1 ms' AND now()
             ORDER BY due_at LIMIT size FOR UPDATE SKIP LOCKED
         ) AS job;
     ELSE
-        SELECT array_agg(event), array_agg(due_at) INTO taken, due_times FROM (
-            SELECT event, due_at FROM hookproof_inbox_jobs
+        jobs := ARRAY (
+            SELECT ctid FROM hookproof_inbox_jobs
             WHERE event = ANY (names)
                 AND CASE grain WHEN 'suspect' THEN state = 'suspect' ELSE state = 'pending' AND due_at <= now() END
             FOR UPDATE SKIP LOCKED
-        ) AS job;
+        );
     END IF;
 
     RETURN QUERY
     WITH job AS (
-        UPDATE hookproof_inbox_jobs SET state = 'running', owner = new_owner, attempts = attempts + 1,
-            alone = grain = 'suspect', due_at = clock_timestamp() + lease_ms * interval '1 ms'
-        WHERE event = ANY (taken)
-        RETURNING event, queue, typed_queue, queued_at, attempts, lapses, order_key
+        UPDATE hookproof_inbox_jobs SET state = 'running', owner = pickup + event, attempts = attempts + 1,
+            alone = grain = 'suspect', started_at = now(), held_until = clock_timestamp() + lease_ms * interval '1 ms'
+        WHERE ctid = ANY (jobs)
+        RETURNING event, queue, typed_queue, due_at, queued_at, attempts, lapses, order_key, retention_ms
     )
-    SELECT NULL::bigint, NULL::text,
+    SELECT NULL::integer, NULL::text,
         CASE grain WHEN 'tenant' THEN queue WHEN 'type' THEN typed_queue ELSE job.event END,
-        queue, due_times[array_position(taken, job.event)], queued_at, now(), attempts, lapses, job.order_key,
+        queue, due_at, queued_at, now(), attempts, lapses, order_key,
         id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
         retention_ms, request, body
     FROM job
     CROSS JOIN LATERAL (SELECT * FROM hookproof_inbox WHERE id = job.event OFFSET 0) AS event
-    LEFT JOIN LATERAL (SELECT * FROM hookproof_inbox_bodies WHERE event = job.event OFFSET 0) AS stored ON true;
+    LEFT JOIN LATERAL (SELECT request, body FROM hookproof_inbox_bodies WHERE event = job.event OFFSET 0) AS stored ON true;
 END $$;

@@ -80,18 +80,22 @@ SELECT id, due_at, CASE WHEN body IS NOT NULL THEN body_until END, attempts,
     history
 FROM hookproof_inbox_old_rows WHERE state = 'done' AND NOT is_signature;
 
--- `place` was 0 for a job that had started, and above 2^62 for a postponed one.
+-- `due_at` was the end of a running job's lease. `place` was 0 for a job that had started, and
+-- above 2^62 for a postponed one.
 INSERT INTO hookproof_inbox_jobs (
-    event, queue, typed_queue, arrival, queued_at, due_at, owner, attempts, lapses, alone, postponed,
-    state, order_key, last_error, history
+    event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, owner, held_until,
+    attempts, lapses, alone, postponed, state, order_key, last_error, history
 )
 SELECT id, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
     hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
-    coalesce(event.arrival, id), date_trunc('milliseconds', coalesce(queued_at, received_at)), due_at::timestamptz(3),
-    CASE new_state WHEN 'running' THEN 0 END, attempts, lapses, alone, (place >= 1::bigint << 62) IS TRUE,
+    coalesce(event.arrival, id), date_trunc('milliseconds', coalesce(queued_at, received_at)),
+    CASE WHEN was_held THEN received_at ELSE due_at::timestamptz(3) END, retention_ms, keep_ms,
+    CASE new_state WHEN 'running' THEN id END, CASE new_state WHEN 'running' THEN due_at END,
+    attempts, lapses, alone, (place >= 1::bigint << 62) IS TRUE,
     new_state, order_key, last_error, history
 FROM (
-    SELECT id, queued_at, due_at, attempts, lapses, alone, place, order_key, last_error, history, CASE
+    SELECT id, queued_at, due_at, retention_ms, keep_ms, attempts, lapses, alone, place, order_key, last_error,
+        history, state = 'running' AS was_held, CASE
         WHEN state = 'dead' THEN state
         WHEN order_key IS NOT NULL AND row_number() OVER (
             PARTITION BY order_key ORDER BY state = 'dead', state <> 'running', coalesce(place, arrival, id), id

@@ -1,4 +1,7 @@
-SELECT state, owner, due_at, now(), queued_at, attempts, lapses, alone, order_key,
+-- Without statistics, the planner takes `IS NOT NULL` to match nearly all rows, and a range few.
+SELECT state, owner, held_until, now(), queued_at, attempts, lapses, alone, order_key,
     id, received_at, key, sender, scope, tenant, event_id, event_type, full_type
-FROM hookproof_inbox_jobs AS job, LATERAL (SELECT * FROM hookproof_inbox WHERE id = job.event OFFSET 0) AS event
-WHERE state IN ('suspect', 'running', 'committed', 'erased')
+FROM (
+    SELECT * FROM hookproof_inbox_jobs WHERE owner BETWEEN -9223372036854775807 AND 9223372036854775807
+    UNION ALL SELECT * FROM hookproof_inbox_jobs WHERE state = 'suspect'
+) AS job, LATERAL (SELECT * FROM hookproof_inbox WHERE id = job.event OFFSET 0) AS event

@@ -1,10 +1,4 @@
--- $1: the events. $2: their owners. $3: the lease in milliseconds.
-UPDATE hookproof_inbox_jobs SET due_at = greatest(due_at, clock_timestamp() + $3 * interval '1 ms')
-WHERE event = ANY (ARRAY (
-    SELECT (
-        SELECT event FROM hookproof_inbox_jobs WHERE event = held.event AND owner = held.owner
-        FOR UPDATE SKIP LOCKED
-    )
-    FROM unnest($1, $2) AS held (event, owner)
-))
+-- $1: the owners. $2: the lease in milliseconds.
+UPDATE hookproof_inbox_jobs SET held_until = greatest(held_until, clock_timestamp() + $2 * interval '1 ms')
+WHERE owner = ANY (ARRAY (SELECT owner FROM hookproof_inbox_jobs WHERE owner = ANY ($1) FOR UPDATE SKIP LOCKED))
 RETURNING event, owner, {durable}

@@ -2,7 +2,7 @@
 SELECT coalesce(job.state, CASE WHEN unrouted THEN 'unrouted' ELSE 'done' END) AS state,
     coalesce(job.attempts, result.attempts) AS attempts, last_error, due_at,
     job.event IS NOT NULL OR (body_until > now()) IS TRUE AS has_body,
-    coalesce(job.history, result.history) AS history, started_at,
+    coalesce(job.history, result.history) AS history, result.started_at,
     id, received_at, key, sender, scope, tenant, event_id, event_type, full_type
 FROM hookproof_inbox
 LEFT JOIN hookproof_inbox_jobs AS job ON job.event = id AND job.event BETWEEN $1 AND $2
@@ -19,7 +19,7 @@ WHERE id BETWEEN $1 AND $2 AND sender IS NOT NULL
     AND ($11::bigint IS NULL OR received_at < to_timestamp(0) + $11::bigint * interval '1 ms')
     AND CASE $12::text
         WHEN 'pending' THEN job.state IN ('pending', 'waiting', 'suspect')
-        WHEN 'running' THEN job.state = 'running'
+        WHEN 'running' THEN job.state = 'running' AND job.owner BETWEEN -9223372036854775807 AND 9223372036854775807
         WHEN 'dead' THEN job.state = 'dead'
         WHEN 'unrouted' THEN unrouted
         WHEN 'done' THEN NOT unrouted OR job.state = 'committed'

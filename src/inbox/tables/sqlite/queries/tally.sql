@@ -6,7 +6,10 @@ SELECT ?1,
     count(*) FILTER (WHERE state = 'dead'),
     CASE WHEN ?2 THEN (SELECT count(*) FROM hookproof_inbox_results WHERE NOT unrouted) ELSE 0 END,
     (SELECT count(*) FROM hookproof_inbox_results WHERE unrouted),
-    count(*) FILTER (WHERE state <> 'dead' AND due_at <= ?1),
-    min(due_at) FILTER (WHERE state <> 'dead' AND due_at <= ?1),
+    count(*) FILTER (WHERE state <> 'dead' AND next_at <= ?1),
+    min(next_at) FILTER (WHERE state <> 'dead' AND next_at <= ?1),
     min(queued_at) FILTER (WHERE state <> 'dead')
-FROM hookproof_inbox_jobs WHERE state <> 'erased'
+FROM (
+    SELECT *, CASE state WHEN 'running' THEN held_until ELSE due_at END AS next_at
+    FROM hookproof_inbox_jobs WHERE state <> 'erased'
+) AS job

@@ -68,7 +68,10 @@ impl Server {
 async fn call(engine: &Arc<Engine>, form: Form, key: &str) -> String {
     let answer =
         tokio::time::timeout(Duration::from_secs(9), engine.call(normal(form), vec![key.into()]));
-    answer.await.unwrap().map_or_else(|error| error.to_string(), |mut rows| rows.remove(0).get().unwrap())
+    answer
+        .await
+        .unwrap()
+        .map_or_else(|error| error.to_string(), |mut rows| rows.remove(0).get().unwrap())
 }
 
 /// Calls with all of `keys` at once. Returns the statements and the answers, each joined by commas.

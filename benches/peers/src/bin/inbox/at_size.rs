@@ -1,0 +1,148 @@
+//! A worker's rate with a million events in the inbox, against its rate with few.
+
+use std::time::Duration;
+
+use hookproof::HandlerError;
+use hookproof::inbox::{Filter, Inbox};
+
+use crate::load::{self, CONCURRENCY, fill, fresh_database, work_off};
+use crate::{EVENTS, ROUNDS, report};
+
+/// A place for an inbox, in either database.
+struct Database {
+    url: String,
+    _folder: tempfile::TempDir,
+}
+
+impl Database {
+    async fn new(kind: &str, name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let url = match kind {
+            "SQLite" => format!("sqlite:{}", folder.path().join(name).display()),
+            _ => fresh_database(name).await,
+        };
+        Self { url, _folder: folder }
+    }
+
+    async fn inbox(&self) -> Inbox {
+        Inbox::connect(&self.url).await.unwrap()
+    }
+
+    /// Lets PostgreSQL catch up with the filling, as it would have over the hours that such a backlog takes.
+    async fn settle(&self) {
+        if self.url.starts_with("postgres:") {
+            load::sql(&self.url, "VACUUM ANALYZE").await;
+            load::sql(&self.url, "CHECKPOINT").await;
+        }
+    }
+}
+
+/// What a worker is timed on.
+#[derive(Clone, Copy)]
+struct Shape {
+    name: &'static str,
+    has_one_order_key: bool,
+    tenant_of: fn(usize) -> Option<usize>,
+    event_type: &'static str,
+    /// How many events are timed, and how many wait in the small inbox.
+    events: [usize; 2],
+}
+
+const PLAIN: Shape = Shape {
+    name: "waiting",
+    has_one_order_key: false,
+    tenant_of: |_| None,
+    event_type: "a.b",
+    events: [EVENTS; 2],
+};
+
+impl Shape {
+    async fn fill(self, database: &Database, events: usize) -> Inbox {
+        let inbox =
+            database.inbox().await.order_by(move |_| self.has_one_order_key.then(String::new));
+        fill(&inbox, 0..events, self.event_type, self.tenant_of).await;
+        inbox
+    }
+
+    /// Each round adds as many events to `large` as a new worker then takes from it.
+    async fn compare(self, kind: &str, large: &Database) {
+        let ([timed, waiting], mut rounds) = (self.events, Vec::new());
+        let only = if self.event_type == "rare" {
+            Filter::new().event_type("rare")
+        } else {
+            Filter::new()
+        };
+        large.settle().await;
+        for _ in 0..ROUNDS {
+            let (small, mut rates) = (Database::new(kind, "small").await, [0.0; 2]);
+            for (at, (database, added)) in
+                [(large, timed), (&small, waiting)].into_iter().enumerate()
+            {
+                let inbox = self.fill(database, added).await;
+                rates[at] = work_off(&inbox, timed, CONCURRENCY, only.clone()).await;
+            }
+            rounds.push(rates);
+        }
+        report(&format!("{kind}, {}", self.name), ["1,000,000", "few"], &rounds);
+    }
+}
+
+pub(crate) async fn with_a_million(kind: &str) {
+    const MILLION: usize = 1_000_000;
+    let large = Database::new(kind, "large").await;
+    let inbox = PLAIN.fill(&large, MILLION).await;
+    PLAIN.compare(kind, &large).await;
+    Shape { name: "waiting of another type", event_type: "rare", ..PLAIN }
+        .compare(kind, &large)
+        .await;
+    let postpone = async |_| Err(HandlerError::retry_after(Duration::from_secs(86_400)));
+    inbox.worker(postpone).concurrency(500).run_until_idle().await.unwrap();
+    Shape { name: "postponed", ..PLAIN }.compare(kind, &large).await;
+    drop((inbox, large));
+
+    let one_key = Shape {
+        name: "waiting with one order key",
+        has_one_order_key: true,
+        events: [1000; 2],
+        ..PLAIN
+    };
+    let tenants = |serial| Some(serial % 20_000);
+    let tenants = Shape {
+        name: "waiting for 20,000 tenants",
+        tenant_of: tenants,
+        events: [20_000, 40_000],
+        ..PLAIN
+    };
+    for shape in [one_key, tenants] {
+        let large = Database::new(kind, "large").await;
+        shape.fill(&large, MILLION).await;
+        shape.compare(kind, &large).await;
+    }
+
+    let large = Database::new(kind, "large").await;
+    let inbox = PLAIN.fill(&large, MILLION).await;
+    work_off(&inbox, MILLION, 500, Filter::new()).await;
+    Shape { name: "finished", ..PLAIN }.compare(kind, &large).await;
+}
+
+/// A worker's filter must not slow the deliveries down, however much it has to read past.
+pub(crate) async fn accepting_beside_a_filter() {
+    let database = Database::new("SQLite", "large").await;
+    let inbox = PLAIN.fill(&database, 500_000).await;
+    for (name, only) in
+        [("type", Filter::new().event_type("rare")), ("event id", Filter::new().event_id("rare"))]
+    {
+        let mut rounds = Vec::new();
+        for _ in 0..ROUNDS {
+            let worker = inbox.worker(async |_| Ok(())).only(only.clone()).spawn();
+            let beside = fill(&inbox, 0..EVENTS, "a.b", |_| None).await;
+            worker.shutdown().await;
+            rounds.push([beside, fill(&inbox, 0..EVENTS, "a.b", |_| None).await]);
+        }
+        report(
+            &format!("SQLite, accepting beside a worker for one {name}"),
+            ["with", "without"],
+            &rounds,
+        );
+    }
+}
