@@ -74,11 +74,7 @@ impl StoreError {
     }
 
     /// For telling several callers of one failure.
-    #[cfg(any(
-        feature = "sqlite",
-        feature = "postgres-no-provider",
-        feature = "redis-no-provider"
-    ))]
+    #[cfg(any(feature = "postgres-no-provider", feature = "redis-no-provider"))]
     pub(super) fn copy(&self) -> Self {
         Self::of(self.kind, self.to_string())
     }

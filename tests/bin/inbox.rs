@@ -10,8 +10,8 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use crate::process::{ESCAPES, File, Ran, finish, hookproof, run};
+use crate::support::eventually;
 use crate::support::places::{PASSWORD, Place};
-use crate::support::{eventually, secs};
 
 struct Database(TempDir);
 

@@ -99,6 +99,10 @@ pub(in crate::inbox) enum Verdict {
     /// Another transaction holds the job, so the result must be sent again.
     Locked,
     /// The handler's own transaction has finished the job.
+    #[cfg_attr(
+        not(feature = "postgres-no-provider"),
+        expect(dead_code, reason = "SQLite has none")
+    )]
     Committed,
     /// The job was erased, queued anew or taken over.
     Gone,

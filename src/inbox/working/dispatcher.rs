@@ -121,7 +121,10 @@ impl Dispatcher {
                 None if self.until == Until::Stopped => break,
                 None if !self.has_looked_everywhere => self.look_everywhere().await?,
                 None if self.recovery.is_waiting_for_a_lapse() => break,
-                None => return Ok(self.settings.stop()),
+                None => {
+                    self.settings.stop();
+                    break;
+                }
             }
         }
         Ok(())
