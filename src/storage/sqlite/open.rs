@@ -169,6 +169,6 @@ fn check_existing(path: &Path, schema: &Schema, version: i64) -> Result<(), Stor
         return Err(StoreError::invalid_config(message));
     }
     let place = format!("the {component} in {path:?}");
-    let cure = "start the upgraded program that owns the file, or run `hookproof inbox migrate`";
+    let cure = "start the upgraded program that owns the file, which migrates it";
     if version < schema.version() { Err(schema.outdated(&place, version, cure)) } else { Ok(()) }
 }

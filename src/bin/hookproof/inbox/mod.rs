@@ -68,7 +68,8 @@ enum Action {
 
 pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
     let Arguments { location, action } = arguments;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(async {
         let inbox = async || location.open_as_it_is().await;
         let change = async |change, arguments| {
             bulk::Plan::new(change, arguments)?.run(&inbox().await?, as_json).await
@@ -94,8 +95,8 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
             Action::Purge(arguments) => change(Change::Purge, arguments).await,
             Action::Migrate => migrate(&location, as_json).await,
         }
-        .map_err(with_command_line_cure)
-    })
+    });
+    result.map_err(with_command_line_cure)
 }
 
 /// The library's own message names functions, which an operator cannot call.
