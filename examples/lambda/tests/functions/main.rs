@@ -146,9 +146,10 @@ async fn a_completion_that_fails_is_retried_before_the_response() {
 #[tokio::test]
 async fn connections_that_were_closed_during_a_freeze_cost_no_delivery() {
     let database = Database::new().await;
-    for program in [RECEIVE, env!("CARGO_BIN_EXE_accept")] {
+    let accept = env!("CARGO_BIN_EXE_accept");
+    for (program, ids) in [(RECEIVE, ["e1", "e2", "e3"]), (accept, ["e4", "e5", "e6"])] {
         let mut function = start(program, "dosya", &database).await;
-        for id in ["e1", "e2", "e3"] {
+        for id in ids {
             assert_eq!(status(&mut function, event(id)).await, 200, "{program}");
             let others = "datname = current_database() AND pid <> pg_backend_pid()";
             let close = "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity";
