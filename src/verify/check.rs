@@ -22,7 +22,8 @@ impl Verifier {
     /// # Errors
     ///
     /// Returns an error if the signature is missing, malformed or wrong, or if the timestamp is
-    /// outside the tolerance. [`VerifyErrorKind`] lists all the causes.
+    /// outside the tolerance. [`VerifyErrorKind`](crate::VerifyErrorKind) lists all the
+    /// causes.
     ///
     /// Always returns an error if the scheme needs the URL or has your own check. Use
     /// [`verify_request`](Self::verify_request) for such a scheme.
@@ -46,7 +47,8 @@ impl Verifier {
     /// # Errors
     ///
     /// Returns an error if the signature is missing, malformed or wrong, or if the timestamp is
-    /// outside the tolerance. [`VerifyErrorKind`] lists all the causes.
+    /// outside the tolerance. [`VerifyErrorKind`](crate::VerifyErrorKind) lists all the
+    /// causes.
     pub fn verify_request<'a>(
         &self,
         request: &'a http::Request<impl AsRef<[u8]>>,

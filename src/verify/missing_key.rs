@@ -19,11 +19,12 @@ pub(crate) const MAX_ANSWER_BYTES: usize = 256 * 1024;
 /// A public key that a request needs and the verifier does not have, with the HTTP request that
 /// fetches it.
 ///
-/// A receiver fetches missing keys for you. If you use a [`Verifier`] alone, get this value from
-/// [`VerifyError::missing_key`](crate::VerifyError::missing_key) and fetch the key yourself:
+/// A receiver fetches missing keys for you. If you use a [`Verifier`](crate::Verifier) alone,
+/// get this value from [`VerifyError::missing_key`](crate::VerifyError::missing_key) and fetch the
+/// key yourself:
 ///
 /// 1. Send the [`request`](Self::request), and do not follow redirects.
-/// 2. Pass the response to [`Verifier::with_fetched_keys`].
+/// 2. Pass the response to [`Verifier::with_fetched_keys`](crate::Verifier::with_fetched_keys).
 /// 3. Verify again with the verifier that it returns.
 ///
 /// The key's URL has already been checked against the preset's rules. However, anyone can send a
