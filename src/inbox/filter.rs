@@ -62,22 +62,19 @@ impl Filter {
     }
 
     /// Selects the events of the sender whose scheme has this name, such as `stripe`.
-    pub fn sender(mut self, name: impl Into<String>) -> Self {
-        self.sender = Some(name.into());
-        self
+    pub fn sender(self, name: impl Into<String>) -> Self {
+        Self { sender: Some(name.into()), ..self }
     }
 
     /// Selects the events that came through a receiver with this scope. An empty string selects the
     /// events of receivers that have no scope.
-    pub fn scope(mut self, scope: impl Into<String>) -> Self {
-        self.scope = Some(scope.into());
-        self
+    pub fn scope(self, scope: impl Into<String>) -> Self {
+        Self { scope: Some(scope.into()), ..self }
     }
 
     /// Selects the events of one tenant, by the id that a per-tenant receiver's lookup returned.
-    pub fn tenant(mut self, id: impl Into<String>) -> Self {
-        self.tenant = Some(id.into());
-        self
+    pub fn tenant(self, id: impl Into<String>) -> Self {
+        Self { tenant: Some(id.into()), ..self }
     }
 
     /// Selects the events whose type matches `pattern`.
@@ -85,47 +82,40 @@ impl Filter {
     /// A `*` matches any text, including dots. If the sender puts an action in the body, as GitHub
     /// does, both `pull_request` and `pull_request.opened` match. For an event that was stored by
     /// hookproof 0.1.0, only the form without the action matches.
-    pub fn event_type(mut self, pattern: impl Into<String>) -> Self {
-        self.event_type = Some(pattern.into());
-        self
+    pub fn event_type(self, pattern: impl Into<String>) -> Self {
+        Self { event_type: Some(pattern.into()), ..self }
     }
 
     /// Selects events by the id that the sender gave them, whether or not that id is signed.
-    pub fn event_id(mut self, id: impl Into<String>) -> Self {
-        self.event_id = Some(id.into());
-        self
+    pub fn event_id(self, id: impl Into<String>) -> Self {
+        Self { event_id: Some(id.into()), ..self }
     }
 
     /// Selects the events that are in `state`.
-    pub fn state(mut self, state: EntryState) -> Self {
-        self.state = Some(state);
-        self
+    pub fn state(self, state: EntryState) -> Self {
+        Self { state: Some(state), ..self }
     }
 
     /// Selects the events that were accepted at `time` or later.
-    pub fn since(mut self, time: SystemTime) -> Self {
-        self.since = Some(Time(time));
-        self
+    pub fn since(self, time: SystemTime) -> Self {
+        Self { since: Some(Time(time)), ..self }
     }
 
     /// Selects the events that were accepted before `time`.
-    pub fn until(mut self, time: SystemTime) -> Self {
-        self.until = Some(Time(time));
-        self
+    pub fn until(self, time: SystemTime) -> Self {
+        Self { until: Some(Time(time)), ..self }
     }
 
     /// Selects events by the inbox's own ids, which [`Entry::id`](super::Entry::id) returns. Pass
     /// `id..=id` to select one entry.
-    pub fn entry_ids(mut self, ids: RangeInclusive<u64>) -> Self {
-        (self.first_id, self.last_id) = (Some(*ids.start()), Some(*ids.end()));
-        self
+    pub fn entry_ids(self, ids: RangeInclusive<u64>) -> Self {
+        Self { first_id: Some(*ids.start()), last_id: Some(*ids.end()), ..self }
     }
 
     /// Selects the events that [`Inbox::replay`](super::Inbox::replay) can run again: those that
     /// are done, unrouted or dead, and still have their body.
-    pub fn replayable(mut self) -> Self {
-        self.is_replayable = true;
-        self
+    pub fn replayable(self) -> Self {
+        Self { is_replayable: true, ..self }
     }
 
     /// Returns `true` if no condition is set.

@@ -30,16 +30,15 @@ impl Attempt {
     }
 }
 
-pub(super) fn line(unix_millis: i64, error: Option<&str>) -> String {
-    let error = error.map(|error| error.chars().take(MAX_ERROR_CHARS).collect::<String>());
+pub(super) fn line(unix_millis: i64, error: &str) -> String {
+    let error: String = error.chars().take(MAX_ERROR_CHARS).collect();
     format!("[{unix_millis},{}]\n", serde_json::Value::from(error))
 }
 
-/// The oldest comes first.
-pub(super) fn parse(stored: &str) -> Vec<Attempt> {
-    let lines = stored.lines().rev().filter_map(|line| serde_json::from_str(line).ok());
+/// The oldest comes first. A result has the start of the attempt that succeeded apart from the text.
+pub(super) fn parse(stored: &str, succeeded_at: Option<i64>) -> Vec<Attempt> {
+    let lines = stored.lines().filter_map(|line| serde_json::from_str(line).ok());
     let attempt = |(millis, error)| Attempt { started_at: Time(from_millis(millis)), error };
-    let mut attempts: Vec<_> = lines.take(MAX_ATTEMPTS).map(attempt).collect();
-    attempts.reverse();
-    attempts
+    let mut all: Vec<_> = lines.chain(succeeded_at.map(|time| (time, None))).map(attempt).collect();
+    all.split_off(all.len().saturating_sub(MAX_ATTEMPTS))
 }

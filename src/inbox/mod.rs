@@ -42,6 +42,8 @@ mod operating;
 mod working;
 
 // What they share.
+mod counts;
+mod entry;
 mod event;
 mod filter;
 mod handle;
@@ -52,10 +54,11 @@ mod stored;
 mod tables;
 mod time;
 
+pub use counts::{Backlog, Counts};
+pub use entry::Entry;
 pub use filter::Filter;
 pub use handle::Inbox;
 pub use history::Attempt;
-pub use operating::{Backlog, Counts, Entry};
 pub use state::EntryState;
 pub use working::{AttemptOutcome, AttemptOutcomeKind, Worker, WorkerBuilder};
 

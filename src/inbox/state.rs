@@ -12,23 +12,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The state of an event in an inbox.
-///
-/// # Examples
-///
-/// ```
-/// use hookproof::inbox::EntryState;
-///
-/// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
-/// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
-/// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
-/// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
-/// # inbox.accept(stripe.delivery(&event)).await?;
-/// let waiting = inbox.find(&hookproof::inbox::Filter::new().state(EntryState::Pending), 0, 100).await?;
-/// assert!(waiting.iter().all(|entry| entry.due_at().is_some()));
-/// # assert_eq!(waiting.len(), 1);
-/// # Ok(()) }
-/// ```
+/// The state of an event in an inbox. [`Inbox::requeue`](super::Inbox::requeue) has an example.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]

@@ -104,6 +104,23 @@ async fn a_retry_that_is_signed_afresh_is_no_first_time() {
 }
 
 #[tokio::test]
+async fn an_event_that_is_recorded_as_a_first_time_and_then_accepted_still_runs() {
+    let place = Place::postgres().await.on_sqlx();
+    let (store, pool) = (PostgresStore::connect(place.options()).await.unwrap(), place.pool());
+    let inbox = place.inbox().await;
+    // The first request for `retried` ends between its commit and `accept`.
+    for (id, accepts) in [("once", true), ("retried", false), ("retried", true), ("once", true)] {
+        let (event, mut transaction) = (delivery(id), pool.begin().await.unwrap());
+        store.first_time_in(&mut transaction, &event).await.unwrap();
+        transaction.commit().await.unwrap();
+        if accepts {
+            inbox.accept(event).await.unwrap();
+        }
+    }
+    assert_eq!(Runs::of_all_due(&inbox).await, ["once", "retried"]);
+}
+
+#[tokio::test]
 async fn racing_copies_are_first_once_and_a_rollback_frees_the_event() {
     let place = place_with_effects().await;
     let (store, pool) = (PostgresStore::connect(place.options()).await.unwrap(), place.pool());

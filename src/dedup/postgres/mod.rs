@@ -203,7 +203,8 @@ impl PostgresStore {
         if let Some(problem) = record.age_problem().filter(|_| is_first) {
             return Err(StoreError::of(StoreErrorKind::TooOld, problem));
         }
-        record.recorded.set(if is_first { Recorded::New } else { Recorded::Duplicate });
+        let recorded = if is_first { Recorded::New } else { Recorded::Duplicate };
+        record.recorded.set_in_apps_transaction(recorded);
         Ok(is_first)
     }
 

@@ -100,6 +100,7 @@ impl Inbox {
             delivery: StoredDelivery::of(delivery, trace_context)?,
             keep_ms: *keep_ms,
             order_key: call("order_by", order_by, delivery).map(|name| line_of(delivery, &name)),
+            heeds_store: !record.recorded.is_in_apps_transaction(),
             refusal: record.age_problem().map(|problem| format!("{problem}, or requeue it")),
         };
         event.delivery.event.set_key(&event.key);

@@ -23,7 +23,7 @@ pub(super) async fn store_unless_known(
             return Ok(true);
         }
         may_be_known = false;
-        match find_copy(tables, &event.key, &former_keys).await? {
+        match find_copy(tables, &event, &former_keys).await? {
             None => {}
             Some((_, Known { id: Some(id), state: State::Expired })) => {
                 tables.change(Action::Forget, vec![id], vec![State::Expired]).await?;
@@ -54,12 +54,13 @@ async fn insert(tables: &dyn Tables, event: &NewEvent) -> Result<bool, StoreErro
 /// The copy that counts, with its key.
 async fn find_copy(
     tables: &dyn Tables,
-    key: &Key,
+    event: &NewEvent,
     former_keys: &[Key],
 ) -> Result<Option<(Key, Known)>, StoreError> {
-    let keys = || [key].into_iter().chain(former_keys).cloned();
+    let keys = || [&event.key].into_iter().chain(former_keys).cloned();
     let known = try_join_all(keys().map(|key| tables.known(key))).await?;
     let copies = keys().zip(known).filter_map(|(key, known)| Some((key, known?)));
+    let copies = copies.filter(|(_, known)| known.id.is_some() || event.heeds_store);
     Ok(copies.min_by_key(|(_, known)| match known.state {
         State::Expired => 3,
         // The key of one attempt's signature can be left like this beside the event's own.

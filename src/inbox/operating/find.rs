@@ -1,8 +1,8 @@
 //! Finds events.
 
-use super::entry::Entry;
 use super::search;
 use crate::delivery::{Delivery, Key};
+use crate::inbox::entry::Entry;
 use crate::inbox::event::row_id;
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
@@ -49,9 +49,7 @@ impl Inbox {
         limit: usize,
     ) -> Result<Vec<Entry>, StoreError> {
         let (tables, limit) = (&*self.tables, limit.min(MAX_PAGE) as i64);
-        let rows =
-            search::page(tables, filter, row_id(after), limit, |s| tables.entries(s)).await?;
-        Ok(rows.into_iter().map(Entry::new).collect())
+        search::page(tables, filter, row_id(after), limit, |s| tables.entries(s)).await
     }
 
     /// Returns the entry with this dedup key, or `None` if the inbox has no such entry.

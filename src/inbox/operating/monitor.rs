@@ -1,6 +1,6 @@
 //! The figures that a dashboard or a probe asks for.
 
-use super::counts::{Backlog, Counts};
+use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::handle::Inbox;
 use crate::inbox::tables::Tables;
 use crate::storage::{STORE_TIMEOUT, StoreError, within};
@@ -14,7 +14,7 @@ impl Inbox {
     ///
     /// Returns an error if the database fails or times out.
     pub async fn counts(&self) -> Result<Counts, StoreError> {
-        Ok(Counts::new(&self.tables.tally(true).await?))
+        Ok(self.tables.tally(true).await?.0)
     }
 
     /// Returns how many events are due, and how long the oldest of them has been due.
@@ -44,18 +44,17 @@ impl Inbox {
 }
 
 pub(in crate::inbox) async fn measure_backlog(tables: &dyn Tables) -> Result<Backlog, StoreError> {
-    let tally = tables.tally(false).await?;
-    let backlog = Backlog::new(&tally);
+    let (_counts, backlog) = tables.tally(false).await?;
     #[cfg(feature = "metrics")]
     {
         let seconds = |age: Option<std::time::Duration>| age.unwrap_or_default().as_secs_f64();
         for (name, value) in [
-            ("hookproof_inbox_backlog_events", tally.due as f64),
+            ("hookproof_inbox_backlog_events", backlog.due as f64),
             ("hookproof_inbox_backlog_age_seconds", seconds(backlog.oldest_age())),
             ("hookproof_inbox_unfinished_age_seconds", seconds(backlog.oldest_unfinished_age())),
-            ("hookproof_inbox_retrying_events", tally.retrying as f64),
-            ("hookproof_inbox_dead_events", tally.dead as f64),
-            ("hookproof_inbox_unrouted_events", tally.unrouted as f64),
+            ("hookproof_inbox_retrying_events", _counts.retrying as f64),
+            ("hookproof_inbox_dead_events", _counts.dead as f64),
+            ("hookproof_inbox_unrouted_events", _counts.unrouted as f64),
         ] {
             metrics::gauge!(name, "inbox" => tables.name()).set(value);
         }

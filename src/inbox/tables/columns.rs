@@ -2,10 +2,11 @@
 
 use bytes::Bytes;
 
-use super::rows::{EntryRow, Head, HeldJob, Queue, TakenJob, Tally};
-use crate::inbox::event::Event;
-use crate::inbox::state::State;
-use crate::inbox::stored::StoredDelivery;
+use super::rows::{Head, HeldJob, Progress, Queue, TakenJob};
+use crate::inbox::counts::{Backlog, Counts};
+use crate::inbox::state::{EntryState, State};
+use crate::inbox::time::{Time, duration, from_millis};
+use crate::inbox::{entry::Entry, event::Event, history, stored::StoredDelivery};
 
 /// One row. Each method takes the next columns, in the order in which it names them.
 pub(super) trait Columns {
@@ -60,59 +61,65 @@ pub(super) trait Columns {
         })
     }
 
-    fn taken_job(&mut self) -> Result<TakenJob, Self::Error> {
-        Ok(TakenJob {
-            queue: self.queue()?,
-            due_at: self.integer()?,
+    fn progress(&mut self) -> Result<Progress, Self::Error> {
+        Ok(Progress {
             queued_at: self.integer()?,
-            started_at: self.integer()?,
-            attempts: self.integer()?,
-            lapses: self.integer()?,
-            order_key: self.text()?,
-            delivery: self.delivery()?,
-        })
-    }
-
-    fn held_job(&mut self) -> Result<HeldJob, Self::Error> {
-        Ok(HeldJob {
-            state: self.state()?,
-            owner: self.optional_integer()?,
-            held_until: self.optional_integer()?.unwrap_or_default(),
             read_at: self.integer()?,
-            queued_at: self.integer()?,
             attempts: self.integer()?,
             lapses: self.integer()?,
             is_alone: self.integer()? != 0,
             order_key: self.text()?,
-            event: self.event()?,
         })
     }
 
-    fn entry(&mut self) -> Result<EntryRow, Self::Error> {
-        Ok(EntryRow {
-            state: self.state()?,
-            attempts: self.optional_integer()?.unwrap_or_default(),
-            last_error: self.text()?,
-            due_at: self.optional_integer()?,
+    fn taken_job(&mut self) -> Result<TakenJob, Self::Error> {
+        let (queue, due_at) = (self.queue()?, self.integer()?);
+        Ok(TakenJob { queue, due_at, progress: self.progress()?, delivery: self.delivery()? })
+    }
+
+    fn held_job(&mut self) -> Result<HeldJob, Self::Error> {
+        let (state, owner) = (self.state()?, self.optional_integer()?);
+        let held_until = self.optional_integer()?.unwrap_or_default();
+        Ok(HeldJob { state, owner, held_until, progress: self.progress()?, event: self.event()? })
+    }
+
+    fn entry(&mut self) -> Result<Entry, Self::Error> {
+        let (event, state) = (self.event()?, EntryState::of(self.state()?));
+        let time = |millis| Time(from_millis(millis));
+        Ok(Entry {
+            id: event.id.unsigned_abs(),
+            key: event.key(),
+            state,
+            sender: event.sender,
+            scope: event.scope,
+            tenant: event.tenant,
+            event_id: event.event_id,
+            event_type: event.event_type,
+            received_at: time(event.received_at),
+            attempts: self.optional_integer()?.unwrap_or_default().try_into().unwrap_or(u32::MAX),
+            last_error: self.text()?.filter(|_| state != EntryState::Done),
+            due_at: self.optional_integer()?.filter(|_| state == EntryState::Pending).map(time),
             has_body: self.integer()? != 0,
-            history: self.text()?,
-            started_at: self.optional_integer()?,
-            event: self.event()?,
+            history: history::parse(&self.text()?.unwrap_or_default(), self.optional_integer()?),
         })
     }
 
-    fn tally(&mut self) -> Result<Tally, Self::Error> {
-        Ok(Tally {
-            read_at: self.integer()?,
-            pending: self.integer()?,
-            retrying: self.integer()?,
-            running: self.integer()?,
-            dead: self.integer()?,
-            done: self.integer()?,
-            unrouted: self.integer()?,
-            due: self.integer()?,
-            first_due_at: self.optional_integer()?,
-            first_queued_at: self.optional_integer()?,
-        })
+    fn tally(&mut self) -> Result<(Counts, Backlog), Self::Error> {
+        let read_at = self.integer()?;
+        let age = |time: i64| duration(read_at - time);
+        let counts = Counts {
+            pending: self.integer()?.unsigned_abs(),
+            retrying: self.integer()?.unsigned_abs(),
+            running: self.integer()?.unsigned_abs(),
+            dead: self.integer()?.unsigned_abs(),
+            done: self.integer()?.unsigned_abs(),
+            unrouted: self.integer()?.unsigned_abs(),
+        };
+        let backlog = Backlog {
+            due: self.integer()?.unsigned_abs(),
+            oldest_age: self.optional_integer()?.map(age),
+            oldest_unfinished_age: self.optional_integer()?.map(age),
+        };
+        Ok((counts, backlog))
     }
 }

@@ -4,11 +4,10 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 
-use super::rows::{
-    Action, Changed, EntryRow, Exchanged, Grain, Head, HeldJob, JobResult, Known, Lease, NewEvent,
-    Pickup, Search, Tally,
-};
+use super::rows::*;
 use crate::delivery::Key;
+use crate::inbox::counts::{Backlog, Counts};
+use crate::inbox::entry::Entry;
 use crate::inbox::state::State;
 use crate::inbox::stored::StoredDelivery;
 use crate::storage::StoreFuture;
@@ -27,12 +26,7 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     /// Returns `false` if it is in another state.
     fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool>;
     /// Binds a signature to a body unless it is bound already, and returns the digest of the bound body.
-    fn bind(
-        &self,
-        signature: Key,
-        body_digest: String,
-        retention_ms: i64,
-    ) -> StoreFuture<'_, String>;
+    fn bind(&self, signature: Key, digest: String, retention_ms: i64) -> StoreFuture<'_, String>;
 
     /// The first pending job of up to `limit` queues, from the queue `start` on. With no `start`, it
     /// looks only at the newest `limit` events.
@@ -61,16 +55,15 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     /// Passes on the wakeups of other processes, for as long as it is polled. It never returns.
     fn listen(&self, may_poll: bool) -> BoxFuture<'_, ()>;
 
-    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<EntryRow>>;
+    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<Entry>>;
     fn ids(&self, search: Search) -> StoreFuture<'_, Vec<i64>>;
     /// The first and the last id, from `start` on, that were accepted within `times`.
     fn ids_between(&self, start: i64, times: Range<i64>) -> StoreFuture<'_, Option<(i64, i64)>>;
     fn newest_id(&self) -> StoreFuture<'_, i64>;
     fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>>;
-    fn tally(&self, counts_done: bool) -> StoreFuture<'_, Tally>;
-    /// Applies `action` to those of `ids` that are in one of `states`.
-    fn change(&self, action: Action, ids: Vec<i64>, states: Vec<State>)
-    -> StoreFuture<'_, Changed>;
+    fn tally(&self, counts_done: bool) -> StoreFuture<'_, (Counts, Backlog)>;
+    /// Applies `action` to those of `ids` that are in one of the states `from`.
+    fn change(&self, action: Action, ids: Vec<i64>, from: Vec<State>) -> StoreFuture<'_, Changed>;
     /// How long one such call should take, so that deliveries need not wait for it.
     fn change_time(&self) -> Duration;
     /// Removes the copies of deleted data, as far as the database lets a client do that.

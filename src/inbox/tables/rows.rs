@@ -15,6 +15,8 @@ pub(in crate::inbox) struct NewEvent {
     pub(in crate::inbox) delivery: StoredDelivery,
     pub(in crate::inbox) keep_ms: i64,
     pub(in crate::inbox) order_key: Option<String>,
+    /// Whether it is a duplicate if a dedup store in the same database has finished it.
+    pub(in crate::inbox) heeds_store: bool,
     /// Makes it a dead letter at once.
     pub(in crate::inbox) refusal: Option<String>,
 }
@@ -77,7 +79,7 @@ pub(in crate::inbox) struct JobResult {
 
 impl JobResult {
     pub(super) fn history_line(&self) -> Option<String> {
-        self.error.as_deref().map(|error| history::line(self.started_at, Some(error)))
+        self.error.as_deref().map(|error| history::line(self.started_at, error))
     }
 }
 
@@ -132,16 +134,23 @@ pub(in crate::inbox) struct Exchanged {
     pub(in crate::inbox) taken: Vec<TakenJob>,
 }
 
-pub(in crate::inbox) struct TakenJob {
-    pub(in crate::inbox) queue: Queue,
-    pub(in crate::inbox) due_at: i64,
+/// How far a job that has been picked up has come.
+pub(in crate::inbox) struct Progress {
     pub(in crate::inbox) queued_at: i64,
-    pub(in crate::inbox) started_at: i64,
-    /// How often it was picked up since it was queued, this time included.
+    pub(in crate::inbox) read_at: i64,
+    /// How often it was picked up since it was queued, the latest time included.
     pub(in crate::inbox) attempts: i64,
     /// How many of those attempts ended with a lapsed lease.
     pub(in crate::inbox) lapses: i64,
+    /// Whether its latest attempt runs with no other event beside it.
+    pub(in crate::inbox) is_alone: bool,
     pub(in crate::inbox) order_key: Option<String>,
+}
+
+pub(in crate::inbox) struct TakenJob {
+    pub(in crate::inbox) queue: Queue,
+    pub(in crate::inbox) due_at: i64,
+    pub(in crate::inbox) progress: Progress,
     pub(in crate::inbox) delivery: StoredDelivery,
 }
 
@@ -150,13 +159,7 @@ pub(in crate::inbox) struct HeldJob {
     pub(in crate::inbox) owner: Option<i64>,
     /// When its lease ends.
     pub(in crate::inbox) held_until: i64,
-    pub(in crate::inbox) read_at: i64,
-    pub(in crate::inbox) queued_at: i64,
-    pub(in crate::inbox) attempts: i64,
-    pub(in crate::inbox) lapses: i64,
-    /// Whether its latest attempt ran with no other event beside it.
-    pub(in crate::inbox) is_alone: bool,
-    pub(in crate::inbox) order_key: Option<String>,
+    pub(in crate::inbox) progress: Progress,
     pub(in crate::inbox) event: Event,
 }
 
@@ -165,31 +168,6 @@ pub(in crate::inbox) struct Search {
     pub(in crate::inbox) filter: Filter,
     pub(in crate::inbox) ids: RangeInclusive<i64>,
     pub(in crate::inbox) limit: i64,
-}
-
-pub(in crate::inbox) struct EntryRow {
-    pub(in crate::inbox) state: State,
-    pub(in crate::inbox) attempts: i64,
-    pub(in crate::inbox) last_error: Option<String>,
-    pub(in crate::inbox) due_at: Option<i64>,
-    pub(in crate::inbox) has_body: bool,
-    pub(in crate::inbox) history: Option<String>,
-    /// When the attempt that finished it started, unless `history` says so.
-    pub(in crate::inbox) started_at: Option<i64>,
-    pub(in crate::inbox) event: Event,
-}
-
-pub(in crate::inbox) struct Tally {
-    pub(in crate::inbox) read_at: i64,
-    pub(in crate::inbox) pending: i64,
-    pub(in crate::inbox) retrying: i64,
-    pub(in crate::inbox) running: i64,
-    pub(in crate::inbox) dead: i64,
-    pub(in crate::inbox) done: i64,
-    pub(in crate::inbox) unrouted: i64,
-    pub(in crate::inbox) due: i64,
-    pub(in crate::inbox) first_due_at: Option<i64>,
-    pub(in crate::inbox) first_queued_at: Option<i64>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -17,7 +17,7 @@ use crate::handler::{
     HandlerError, HandlerErrorKind, Interruption, LeftoverWork, Timeout, call, shorten,
 };
 use crate::inbox::state::State;
-use crate::inbox::tables::{Cause, JobResult, Lease, Queue, TakenJob, Verdict};
+use crate::inbox::tables::{Cause, JobResult, Lease, Progress, Queue, TakenJob, Verdict};
 use crate::inbox::time::duration;
 use crate::storage::millis;
 
@@ -56,7 +56,18 @@ pub(super) struct Ended {
 }
 
 impl Ended {
-    pub(super) fn new(result: JobResult, queue: Option<Queue>) -> Self {
+    /// Gives the job up, with no attempt spent. All other results start as this one.
+    pub(super) fn handed_back(job: &Progress, lease: Lease, queue: Option<Queue>) -> Self {
+        let result = JobResult {
+            lease,
+            queued_at: job.queued_at,
+            started_at: job.read_at,
+            order_key: job.order_key.clone(),
+            cause: Cause::HandBack,
+            state: if job.is_alone { State::Suspect } else { State::Pending },
+            delay_ms: None,
+            error: None,
+        };
         Self {
             result,
             queue,
@@ -66,21 +77,6 @@ impl Ended {
             ended_at: Instant::now(),
             is_in_doubt: false,
         }
-    }
-
-    /// Gives up a job whose handler has not been called.
-    pub(super) fn handed_back(job: &TakenJob, lease: Lease, is_alone: bool) -> Self {
-        let result = JobResult {
-            lease,
-            queued_at: job.queued_at,
-            started_at: job.started_at,
-            order_key: job.order_key.clone(),
-            cause: Cause::HandBack,
-            state: if is_alone { State::Suspect } else { State::Pending },
-            delay_ms: None,
-            error: None,
-        };
-        Self::new(result, Some(job.queue))
     }
 
     /// What to report, given what the database made of the result.
@@ -101,19 +97,14 @@ impl Ended {
     }
 }
 
-pub(super) async fn run(
-    settings: Arc<Settings>,
-    job: TakenJob,
-    lease: Lease,
-    is_alone: bool,
-) -> Ended {
-    let (mut ended, started) = (Ended::handed_back(&job, lease, is_alone), Instant::now());
-    let (Lease { event, owner }, retention) = (lease, duration(job.delivery.retention_ms));
-    let (key, tries) = (job.delivery.event.key(), job.attempts - job.lapses);
+pub(super) async fn run(settings: Arc<Settings>, job: TakenJob, lease: Lease) -> Ended {
+    let TakenJob { queue, progress: job, delivery: stored, .. } = job;
+    let (mut ended, started) = (Ended::handed_back(&job, lease, Some(queue)), Instant::now());
+    let (Lease { event, owner }, retention) = (lease, duration(stored.retention_ms));
+    let (key, tries) = (stored.event.key(), job.attempts - job.lapses);
     let hold = Arc::new(Hold { event, owner, awaits_commit: false.into() });
     let attempt = job.attempts.try_into().unwrap_or(u32::MAX);
-    let read =
-        job.delivery.into_delivery(Some(Run { attempt, trace_context: None, hold: hold.clone() }));
+    let read = stored.into_delivery(Some(Run { attempt, trace_context: None, hold: hold.clone() }));
     let delivery = read.as_ref().ok().cloned();
     let span = tracing::info_span!(
         "inbox",
@@ -128,7 +119,7 @@ pub(super) async fn run(
             Ok(delivery) => call_handler(&settings, delivery).await,
             Err(error) => Err(HandlerError::permanent(error)),
         };
-        let age = duration(job.started_at - job.queued_at) + started.elapsed();
+        let age = duration(job.read_at - job.queued_at) + started.elapsed();
         match called.map_err(|error| (error.kind(), error)) {
             Ok(handling) => handling,
             Err((_, error)) if error.is_for_other_sender() => Handling::ForOtherWorker,
@@ -150,10 +141,8 @@ pub(super) async fn run(
         (handling, ended.is_left_to_commit) = (fail(NOT_COMMITTED.into()), true);
     }
     let Some((kind, retry_in)) = apply(handling, &mut ended.result) else {
-        return Ended {
-            other_sender: delivery.map(|delivery| delivery.sender().to_owned()),
-            ..ended
-        };
+        ended.other_sender = delivery.map(|delivery| delivery.sender().to_owned());
+        return ended;
     };
     let (error, elapsed) = (ended.result.error.clone(), Some(started.elapsed()));
     let outcome = AttemptOutcome { kind, entry_id: event, key, delivery, error, retry_in, elapsed };

@@ -14,7 +14,7 @@ use crate::delivery::Delivery;
 use crate::handler::{DEFAULT_LEASE, HandlerError, clamp_lease};
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
-use crate::storage::StoreError;
+use crate::storage::{CENTURY, StoreError};
 
 /// More than any process can run, and little enough to count with.
 const MAX_CONCURRENCY: usize = 1 << 30;
@@ -226,7 +226,7 @@ impl WorkerBuilder {
     /// Returns an error if the database fails or times out. A handler's failure is not an error of
     /// this method.
     pub async fn run_until_idle(self) -> Result<(), StoreError> {
-        until_idle::run(self.settings.tables.clone(), self.start(Until::Idle)).await
+        self.run_until_idle_within(CENTURY).await.map(drop)
     }
 
     /// Runs events like [`run_until_idle`](Self::run_until_idle), but returns within `limit`, such
@@ -244,7 +244,7 @@ impl WorkerBuilder {
     /// Returns an error if the database fails or times out. A handler's failure is not an error of
     /// this method.
     pub async fn run_until_idle_within(self, limit: Duration) -> Result<bool, StoreError> {
-        until_idle::run_within(self.settings.tables.clone(), self.start(Until::Idle), limit).await
+        until_idle::run(self.settings.tables.clone(), self.start(Until::Idle), limit).await
     }
 
     fn start(self, until: Until) -> Worker {

@@ -7,7 +7,7 @@ use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::places::{Call, Places};
-use super::recovery::{Recovery, lease_of};
+use super::recovery::{Recovery, lease_left, lease_of};
 use super::scout::{self, Report, Survey};
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Phase, Settings};
 use super::suspects::{Step, SuspectTurns};
@@ -212,9 +212,8 @@ impl Dispatcher {
         self.recovery.note_duration(started.elapsed());
         let mut results = self.recovery.hand_back(&jobs);
         // Only one worker at a time runs a suspect. A lease that has lapsed holds nothing back.
-        let is_taken =
-            |job: &HeldJob| job.owner.is_some() && job.is_alone && job.held_until > job.read_at;
-        let may_run_suspect = !jobs.iter().any(is_taken);
+        let runs_alone = |job: &&HeldJob| job.owner.is_some() && job.progress.is_alone;
+        let may_run_suspect = jobs.iter().filter(runs_alone).all(|job| lease_left(job).is_zero());
         // A worker must not judge another's events by its own limits.
         jobs.retain(|job| job.state == State::Erased || settings.takes(&job.event));
         let is_idle = std::mem::replace(&mut self.is_quiet, jobs.is_empty()) && jobs.is_empty();

@@ -6,7 +6,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
 
-use super::outcome::{AttemptOutcome, AttemptOutcomeKind as Kind};
+use super::outcome::AttemptOutcome;
+use super::outcome::AttemptOutcomeKind::{self as Kind, *};
 use super::settings::POLL_INTERVAL;
 use crate::delivery::Delivery;
 use crate::inbox::operating::measure_backlog;
@@ -16,15 +17,7 @@ use crate::storage::within;
 /// The pause after measuring the backlog, as a multiple of the time that it took.
 const PAUSE_FACTOR: u32 = 50;
 const MAX_PAUSE: Duration = Duration::from_secs(30);
-const KINDS: [Kind; 7] = [
-    Kind::Handled,
-    Kind::Unrouted,
-    Kind::Failed,
-    Kind::Postponed,
-    Kind::Dead,
-    Kind::Interrupted,
-    Kind::Discarded,
-];
+const KINDS: [Kind; 7] = [Handled, Unrouted, Failed, Postponed, Dead, Interrupted, Discarded];
 
 /// Each starts at 0 as soon as its labels are known, because Prometheus sees no increase in a series
 /// that starts at 1.
@@ -57,13 +50,11 @@ impl Counters {
             KINDS.into_iter().for_each(|kind| attempts(kind).increment(0));
         }
         attempts(outcome.kind()).increment(1);
-        self.dead_letters.increment((outcome.kind() == Kind::Dead).into());
+        self.dead_letters.increment((outcome.kind() == Dead).into());
         if let Some(elapsed) = outcome.elapsed() {
-            metrics::histogram!(
-                "hookproof_inbox_attempt_duration_seconds",
-                &labels(outcome.kind())
-            )
-            .record(elapsed);
+            let labels = labels(outcome.kind());
+            metrics::histogram!("hookproof_inbox_attempt_duration_seconds", &labels)
+                .record(elapsed);
         }
     }
 }

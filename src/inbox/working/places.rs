@@ -176,7 +176,7 @@ impl Places {
             self.conclude(ended, verdict.map(|at| verdicts[at].1), &mut news);
         }
         if !taken.is_empty() {
-            self.start(taken, pickup, grain == Grain::Suspect, asked_at).await;
+            self.start(taken, pickup, asked_at).await;
             self.gather().await;
         }
         Ok(news)
@@ -205,13 +205,7 @@ impl Places {
         }
     }
 
-    async fn start(
-        &mut self,
-        mut jobs: Vec<TakenJob>,
-        pickup: i64,
-        is_alone: bool,
-        asked_at: Instant,
-    ) {
+    async fn start(&mut self, mut jobs: Vec<TakenJob>, pickup: i64, asked_at: Instant) {
         let settings = self.settings.clone();
         let lease_of = |job: &TakenJob| {
             let event = job.delivery.event.id;
@@ -231,9 +225,9 @@ impl Places {
             self.leases.add(lease, asked_at);
             self.rota.note_start(job.queue, 1);
             if is_stopping || still_held.as_ref().is_some_and(|held| !held.contains(&lease)) {
-                self.note_end(Ended::handed_back(&job, lease, is_alone));
+                self.note_end(Ended::handed_back(&job.progress, lease, Some(job.queue)));
             } else {
-                self.attempts.spawn(attempt::run(settings.clone(), job, lease, is_alone));
+                self.attempts.spawn(attempt::run(settings.clone(), job, lease));
             }
         }
     }

@@ -17,7 +17,7 @@ use super::attempt::Ended;
 use super::outcome::{AttemptOutcome, AttemptOutcomeKind};
 use super::settings::Settings;
 use crate::inbox::state::State;
-use crate::inbox::tables::{Cause, HeldJob, JobResult, Lease};
+use crate::inbox::tables::{Cause, HeldJob, Lease, Progress};
 use crate::inbox::time::duration;
 use crate::storage::StoreError;
 
@@ -81,8 +81,8 @@ impl Recovery {
         let is_ours = |job: &&HeldJob| {
             job.owner.is_some_and(|it| self.unanswered.contains(&it.wrapping_sub(job.event.id)))
         };
-        let state = |job: &HeldJob| if job.is_alone { State::Suspect } else { State::Pending };
-        jobs.iter().filter(is_ours).map(|job| ending(job, Cause::HandBack, state(job))).collect()
+        let hand_back = |job: &HeldJob| Ended::handed_back(&job.progress, lease_of(job), None);
+        jobs.iter().filter(is_ours).map(hand_back).collect()
     }
 
     /// `jobs` are held by other workers. Returns the results for those whose lapse is now believed,
@@ -92,7 +92,7 @@ impl Recovery {
         settings: &Settings,
         jobs: &[HeldJob],
     ) -> Result<(Vec<Ended>, Option<Duration>), StoreError> {
-        let has_lapsed = |job: &&HeldJob| job.held_until <= job.read_at;
+        let has_lapsed = |job: &&HeldJob| lease_left(job).is_zero();
         let lapsed: HashMap<_, _> =
             jobs.iter().filter(has_lapsed).map(|job| (lease_of(job), job)).collect();
         self.lapses.retain(|lease, _| lapsed.contains_key(lease));
@@ -103,10 +103,7 @@ impl Recovery {
         for (lease, _) in self.lapses.extract_if(|_, grace| grace.ends <= now) {
             results.push(lapse(settings, lapsed[&lease]).await);
         }
-        let leases_left = jobs
-            .iter()
-            .filter(|job| !has_lapsed(job))
-            .map(|job| duration(job.held_until - job.read_at));
+        let leases_left = jobs.iter().map(lease_left).filter(|time| !time.is_zero());
         let graces_left = self.lapses.values().map(|grace| grace.ends - now);
         let soon = (self.is_in_doubt() || !lapsed.is_empty()).then_some(SHORT_GRACE / 2);
         Ok((results, leases_left.chain(graces_left).chain(soon).min()))
@@ -141,30 +138,24 @@ pub(super) fn lease_of(job: &HeldJob) -> Lease {
     Lease { event: job.event.id, owner: job.owner.unwrap_or_default() }
 }
 
-fn ending(job: &HeldJob, cause: Cause, state: State) -> Ended {
-    let result = JobResult {
-        lease: lease_of(job),
-        queued_at: job.queued_at,
-        started_at: job.read_at,
-        order_key: job.order_key.clone(),
-        cause,
-        state,
-        delay_ms: None,
-        error: (cause == Cause::Lapse).then(|| LAPSE_ERROR.to_owned()),
-    };
-    Ended::new(result, None)
+pub(super) fn lease_left(job: &HeldJob) -> Duration {
+    duration(job.held_until - job.progress.read_at)
 }
 
 async fn lapse(settings: &Settings, job: &HeldJob) -> Ended {
-    let (lapses, is_last_attempt) = (job.lapses + 1, job.attempts >= settings.retry.max_attempts);
-    let is_fatal = job.is_alone && (lapses >= LAPSES_UNTIL_DEAD || is_last_attempt);
-    if !is_fatal || job.state != State::Running {
-        let is_suspect = lapses >= LAPSES_UNTIL_SUSPECT || is_last_attempt;
-        return ending(job, Cause::Lapse, if is_suspect { State::Suspect } else { State::Pending });
+    let Progress { attempts, lapses, is_alone, .. } = job.progress;
+    let has_reached = |limit| lapses + 1 >= limit || attempts >= settings.retry.max_attempts;
+    let mut ended = Ended::handed_back(&job.progress, lease_of(job), None);
+    (ended.result.cause, ended.result.error) = (Cause::Lapse, Some(LAPSE_ERROR.to_owned()));
+    if !(is_alone && has_reached(LAPSES_UNTIL_DEAD) && job.state == State::Running) {
+        let is_suspect = has_reached(LAPSES_UNTIL_SUSPECT);
+        ended.result.state = if is_suspect { State::Suspect } else { State::Pending };
+        return ended;
     }
+    ended.result.state = State::Dead;
     // The hooks must hear of it even if its delivery cannot be read.
     let stored = settings.tables.delivery(job.event.id).await.ok().flatten();
-    let (key, mut ended) = (job.event.key(), ending(job, Cause::Lapse, State::Dead));
+    let key = job.event.key();
     let span = tracing::info_span!("inbox", key = key.as_str());
     let outcome = AttemptOutcome {
         kind: AttemptOutcomeKind::Dead,

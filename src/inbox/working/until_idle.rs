@@ -12,24 +12,19 @@ use crate::storage::StoreError;
 
 const MAX_SWEEP_TIME: Duration = Duration::from_secs(5);
 
-pub(super) async fn run(tables: Arc<dyn Tables>, worker: Worker) -> Result<(), StoreError> {
-    let mut worker = StopOnDrop(worker);
-    tokio::join!(worker.end(), timeout(MAX_SWEEP_TIME, sweep(&*tables))).0
-}
-
 /// Returns whether the worker became idle in time.
-pub(super) async fn run_within(
+pub(super) async fn run(
     tables: Arc<dyn Tables>,
     worker: Worker,
     limit: Duration,
 ) -> Result<bool, StoreError> {
     let (mut worker, shutdown_time) = (StopOnDrop(worker), limit / 4);
     let work = async {
-        let Ok(ended) = timeout(limit - shutdown_time, worker.end()).await else {
+        let Ok(ended) = timeout(limit - shutdown_time, &mut worker.0.task).await else {
             worker.0.stop_within(shutdown_time).await;
             return Ok(false);
         };
-        ended.map(|()| true)
+        ended.map_err(|_| StoreError::new("the worker broke off"))?.map(|()| true)
     };
     tokio::join!(work, timeout(MAX_SWEEP_TIME.min(limit), sweep(&*tables))).0
 }
@@ -43,12 +38,6 @@ async fn sweep(tables: &dyn Tables) {
 }
 
 struct StopOnDrop(Worker);
-
-impl StopOnDrop {
-    async fn end(&mut self) -> Result<(), StoreError> {
-        (&mut self.0.task).await.map_err(|_| StoreError::new("the worker broke off"))?
-    }
-}
 
 impl Drop for StopOnDrop {
     fn drop(&mut self) {

@@ -11,6 +11,8 @@ use tokio::sync::{mpsc, watch};
 use super::schema::SCHEMA;
 use super::values::{self, first};
 use crate::delivery::Key;
+use crate::inbox::counts::{Backlog, Counts};
+use crate::inbox::entry::Entry;
 use crate::inbox::event::hashes_of;
 use crate::inbox::state::State;
 use crate::inbox::stored::StoredDelivery;
@@ -27,9 +29,9 @@ const NOTIFY_PAUSE: Duration = Duration::from_millis(5);
 const LARGE_BODY: usize = 1 << 20;
 
 // An array of nothing but NULLs has no type of its own, so it is cast. `{store}` is a store's table.
-const ACCEPT: &str = "SELECT * FROM hookproof_inbox_accept('{store}', $1, $2, $3, $4::text[],
+const ACCEPT: &str = "SELECT * FROM hookproof_inbox_accept({store}, $1, $2, $3, $4::text[],
     $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14::text[], $15, $16, $17)";
-const KNOWN: &str = "SELECT * FROM hookproof_inbox_known('{store}', $1, $2, $3, $4)";
+const KNOWN: &str = "SELECT * FROM hookproof_inbox_known({store}, $1, $2, $3, $4)";
 const REVIVE: &str = "SELECT hookproof_inbox_revive($1, $2, $3, $4, $5, $6, $7, $8,
     $9::bigint, $10::bigint, $11, $12, $13::bytea)";
 const HEADS: &str = "SELECT * FROM hookproof_inbox_heads($1, $2::bigint, $3)";
@@ -42,7 +44,6 @@ pub(in crate::inbox) struct PostgresTables {
     database: Arc<Database>,
     store: String,
     accept: Arc<Statement>,
-    accept_large: Arc<Statement>,
     known: Arc<Statement>,
     exchange: Arc<Statement>,
     wakeups: watch::Sender<()>,
@@ -61,14 +62,9 @@ impl PostgresTables {
         let database = Database::connect(options, component).await?;
         let (notify_requests, requests) = mpsc::channel(1);
         tokio::spawn(send_notifications(Arc::downgrade(&database), requests));
-        let batched = |sql, lane| {
-            let sql = database.table.sql(sql).replace("{store}", &store);
-            Arc::new(Statement { sql, lane, form: Form::Arrays })
-        };
         Ok(Self {
-            accept: batched(ACCEPT, Lane::Normal),
-            accept_large: batched(ACCEPT, Lane::Large),
-            known: batched(KNOWN, Lane::Normal),
+            accept: batched(&database, ACCEPT, Lane::Normal, Some(&store)),
+            known: batched(&database, KNOWN, Lane::Normal, Some(&store)),
             exchange: database.statement(EXCHANGE, Lane::Urgent, Form::SingleUnrepeatable),
             database,
             store,
@@ -90,6 +86,12 @@ impl PostgresTables {
     fn single(&self, sql: &str, lane: Lane) -> Arc<Statement> {
         self.database.statement(sql, lane, Form::Single)
     }
+}
+
+fn batched(database: &Database, sql: &str, lane: Lane, store: Option<&str>) -> Arc<Statement> {
+    let store = store.map_or("NULL".to_owned(), |checked_name| format!("'{checked_name}'"));
+    let sql = database.table.sql(sql).replace("{store}", &store);
+    Arc::new(Statement { sql, lane, form: Form::Arrays })
 }
 
 fn each<T>(
@@ -121,13 +123,16 @@ impl Tables for PostgresTables {
     }
 
     fn insert(&self, mut event: NewEvent) -> StoreFuture<'_, bool> {
-        let is_large = event.delivery.body.len() > LARGE_BODY;
+        let lane = if event.delivery.body.len() > LARGE_BODY { Lane::Large } else { Lane::Normal };
+        let accept = match (lane, event.heeds_store.then_some(&*self.store)) {
+            (Lane::Normal, Some(_)) => self.accept.clone(),
+            (_, store) => batched(&self.database, ACCEPT, lane, store),
+        };
         let mut values = key_values(event.key.clone());
         values.push(event.refusal.take().into());
         values.extend(values::of_event(event));
         // A row is shared if a copy that was sent in this call's place has stored the event.
-        let read = |rows: Vec<Row>| Ok(rows.iter().any(|row| !row.is_shared));
-        self.call(if is_large { &self.accept_large } else { &self.accept }.clone(), values, read)
+        self.call(accept, values, |rows| Ok(rows.iter().any(|row| !row.is_shared)))
     }
 
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
@@ -141,24 +146,11 @@ impl Tables for PostgresTables {
         self.call(self.single(REVIVE, Lane::Normal), values, first)
     }
 
-    fn bind(
-        &self,
-        signature: Key,
-        body_digest: String,
-        retention_ms: i64,
-    ) -> StoreFuture<'_, String> {
+    fn bind(&self, signature: Key, digest: String, retention_ms: i64) -> StoreFuture<'_, String> {
         let sql = include_str!("queries/bind.sql");
-        let values = vec![
-            signature.0.into(),
-            body_digest.into(),
-            retention_ms.into(),
-            self.store.as_str().into(),
-        ];
-        self.call(
-            self.database.statement(sql, Lane::Normal, Form::BatchedOncePerKey),
-            values,
-            first,
-        )
+        let bind = self.database.statement(sql, Lane::Normal, Form::BatchedOncePerKey);
+        let store = self.store.as_str().into();
+        self.call(bind, vec![signature.0.into(), digest.into(), retention_ms.into(), store], first)
     }
 
     fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>> {
@@ -227,7 +219,7 @@ impl Tables for PostgresTables {
         Box::pin(self.database.listen(&self.wakeups, may_poll))
     }
 
-    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<EntryRow>> {
+    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<Entry>> {
         self.call(self.single(SEARCH, Lane::Bulk), values::of_search(search), each(Row::entry))
     }
 
@@ -253,18 +245,13 @@ impl Tables for PostgresTables {
         self.call(delivery, vec![id.into()], |rows| Ok(each(Row::delivery)(rows)?.pop()))
     }
 
-    fn tally(&self, counts_done: bool) -> StoreFuture<'_, Tally> {
+    fn tally(&self, counts_done: bool) -> StoreFuture<'_, (Counts, Backlog)> {
         let tally = self.single(include_str!("queries/tally.sql"), Lane::Bulk);
         let read = |mut rows: Vec<Row>| rows.pop().unwrap_or(Row::new(Vec::new())).tally();
         self.call(tally, vec![i64::from(counts_done).into()], read)
     }
 
-    fn change(
-        &self,
-        action: Action,
-        ids: Vec<i64>,
-        states: Vec<State>,
-    ) -> StoreFuture<'_, Changed> {
+    fn change(&self, action: Action, ids: Vec<i64>, from: Vec<State>) -> StoreFuture<'_, Changed> {
         const CHANGE: &str = "SELECT * FROM hookproof_inbox_change($1, $2, $3::text[])";
         let (name, form) = match action {
             // Workers may have finished the events by then, and a second replay would run them once more.
@@ -272,11 +259,8 @@ impl Tables for PostgresTables {
             Action::Erase => ("erase", Form::Single),
             Action::Forget => ("forget", Form::Single),
         };
-        let values = vec![
-            name.into(),
-            Value::from_iter(ids),
-            states.into_iter().map(State::as_str).collect(),
-        ];
+        let states = from.into_iter().map(State::as_str).collect();
+        let values = vec![name.into(), Value::from_iter(ids), states];
         self.call(self.database.statement(CHANGE, Lane::Bulk, form), values, |rows| {
             let mut changed = Changed::default();
             for mut row in rows {

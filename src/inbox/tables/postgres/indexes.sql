@@ -9,7 +9,7 @@ CREATE INDEX "hookproof_inbox_erased" ON hookproof_inbox (forget_at) WHERE forge
 
 ALTER TABLE hookproof_inbox_bodies ADD PRIMARY KEY (event);
 
-ALTER TABLE hookproof_inbox_jobs ADD PRIMARY KEY (event, consumer);
+ALTER TABLE hookproof_inbox_jobs ADD PRIMARY KEY (event, consumer) WITH (fillfactor = 50);
 CREATE INDEX "hookproof_inbox_queues" ON hookproof_inbox_jobs (queue, due_at) WHERE state = 'pending';
 CREATE INDEX "hookproof_inbox_typed_queues" ON hookproof_inbox_jobs (typed_queue, due_at)
     WHERE state = 'pending';

@@ -1,6 +1,7 @@
 use crate::storage::Schema;
 
-const TABLES: &str = include_str!("tables.sql");
+const TABLES: &str =
+    concat!(include_str!("tables.sql"), "\n", include_str!("functions/queues.sql"));
 const INDEXES: &str = include_str!("indexes.sql");
 const FUNCTIONS: &str = concat!(
     include_str!("functions/shared.sql"),

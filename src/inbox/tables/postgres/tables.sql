@@ -29,7 +29,7 @@ CREATE TABLE hookproof_inbox_bodies (
     toast.autovacuum_vacuum_scale_factor = 0.02, toast.autovacuum_vacuum_cost_delay = 0
 );
 
--- Work that is not finished.
+-- Work that is not finished. Each page leaves room for the new row that a pickup writes.
 CREATE TABLE hookproof_inbox_jobs (
     event bigint NOT NULL,
     queue bigint NOT NULL,       -- a hash of the sender, the scope and the tenant
@@ -51,7 +51,7 @@ CREATE TABLE hookproof_inbox_jobs (
     order_key text COLLATE "C",
     last_error text,
     history text -- a line of JSON for each attempt
-) WITH (autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0);
+) WITH (fillfactor = 50, autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0);
 
 -- How a job ended.
 CREATE TABLE hookproof_inbox_results (

@@ -25,7 +25,8 @@ impl Session<'_> {
             event.event_type,
             event.full_type,
         ];
-        if self.owner_in_store(&new.key)? == Some(None) || !self.execute(INSERT, values)? {
+        let is_finished = new.heeds_store && self.owner_in_store(&new.key)? == Some(None);
+        if is_finished || !self.execute(INSERT, values)? {
             return Ok(false);
         }
         let id = self.db.last_insert_rowid();
@@ -109,12 +110,8 @@ impl Session<'_> {
             RETURNING body_digest";
         // A store keeps the digest of a signature's body as the owner of its key.
         let in_store = self.owner_in_store(signature)?.flatten();
-        let values = (
-            signature.as_str(),
-            in_store.as_deref().unwrap_or(body_digest),
-            self.now,
-            retention_ms,
-        );
+        let digest = in_store.as_deref().unwrap_or(body_digest);
+        let values = (signature.as_str(), digest, self.now, retention_ms);
         self.one(BIND, values, |row| row.get())?.ok_or(rusqlite::Error::QueryReturnedNoRows)
     }
 }

@@ -11,6 +11,8 @@ use super::operating::sweep_if_due;
 use super::schema::{SCHEMA, prepare};
 use super::session::{Result, Session};
 use crate::delivery::Key;
+use crate::inbox::counts::{Backlog, Counts};
+use crate::inbox::entry::Entry;
 use crate::inbox::state::State;
 use crate::inbox::stored::StoredDelivery;
 use crate::inbox::tables::columns::Columns;
@@ -65,13 +67,8 @@ impl Tables for SqliteTables {
         self.write(move |session| session.revive(id, replacement.as_ref()))
     }
 
-    fn bind(
-        &self,
-        signature: Key,
-        body_digest: String,
-        retention_ms: i64,
-    ) -> StoreFuture<'_, String> {
-        self.write(move |session| session.bind(&signature, &body_digest, retention_ms))
+    fn bind(&self, signature: Key, digest: String, retention_ms: i64) -> StoreFuture<'_, String> {
+        self.write(move |session| session.bind(&signature, &digest, retention_ms))
     }
 
     fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>> {
@@ -113,7 +110,7 @@ impl Tables for SqliteTables {
         Box::pin(std::future::pending())
     }
 
-    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<EntryRow>> {
+    fn entries(&self, search: Search) -> StoreFuture<'_, Vec<Entry>> {
         self.read(Reader::Slow, move |session| session.search(&search, "*", |row| row.entry()))
     }
 
@@ -150,7 +147,7 @@ impl Tables for SqliteTables {
         })
     }
 
-    fn tally(&self, counts_done: bool) -> StoreFuture<'_, Tally> {
+    fn tally(&self, counts_done: bool) -> StoreFuture<'_, (Counts, Backlog)> {
         self.read(Reader::Slow, move |session| {
             let sql = include_str!("queries/tally.sql");
             let tally = session.one(sql, (session.now, counts_done), |row| row.tally())?;
@@ -158,14 +155,9 @@ impl Tables for SqliteTables {
         })
     }
 
-    fn change(
-        &self,
-        action: Action,
-        ids: Vec<i64>,
-        states: Vec<State>,
-    ) -> StoreFuture<'_, Changed> {
+    fn change(&self, action: Action, ids: Vec<i64>, from: Vec<State>) -> StoreFuture<'_, Changed> {
         self.write(move |session| {
-            Ok(Changed { count: session.change(action, &ids, &states)?, locked: Vec::new() })
+            Ok(Changed { count: session.change(action, &ids, &from)?, locked: Vec::new() })
         })
     }
 

@@ -26,6 +26,7 @@ pub(super) static SCHEMA: Schema = Schema {
             TABLES,
             include_str!("migrations/2_to_3.sql"),
             INDEXES,
+            include_str!("migrations/2_move_bodies.sql"),
         ],
     ],
 };

@@ -55,19 +55,14 @@ impl Session<'_> {
     }
 
     /// Makes a job for an event that has a body and no job.
-    pub(super) fn queue(
-        self,
-        id: i64,
-        last_error: Option<&str>,
-        history: Option<&str>,
-    ) -> Result<()> {
+    pub(super) fn queue(self, id: i64, error: Option<&str>, history: Option<&str>) -> Result<()> {
         const QUEUE: &str = "INSERT INTO hookproof_inbox_jobs
                 (event, queue, typed_queue, arrival, queued_at, due_at, state, order_key, last_error, history)
             SELECT id, hookproof_hash(json_array(sender, scope, tenant)),
                 hookproof_hash(json_array(sender, scope, tenant, event_type, full_type)), coalesce(arrival, id),
                 ?2, ?2, CASE WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END, order_key, ?3, ?4
             FROM hookproof_inbox LEFT JOIN hookproof_inbox_bodies ON event = id WHERE id = ?1";
-        self.execute(QUEUE, (id, self.now, last_error, history)).map(drop)
+        self.execute(QUEUE, (id, self.now, error, history)).map(drop)
     }
 }
 

@@ -98,7 +98,7 @@ impl Session<'_> {
     }
 
     fn take(self, share: &Share, pickup: &Pickup) -> Result<Vec<TakenJob>> {
-        const DUE: &str = "SELECT {name}, queue, due_at, queued_at, ?4, attempts + 1, lapses, job.order_key,
+        const DUE: &str = "SELECT {name}, queue, due_at, queued_at, ?4, attempts + 1, lapses, state = 'suspect', job.order_key,
                 id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, retention_ms, request, body
             FROM hookproof_inbox_jobs AS job CROSS JOIN hookproof_inbox ON id = job.event
             LEFT JOIN hookproof_inbox_bodies USING (event)

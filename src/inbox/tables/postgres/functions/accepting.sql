@@ -21,41 +21,38 @@ SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bit
 DECLARE
     lines text[] := array_remove(order_keys, NULL);
     accepted_at timestamptz := date_trunc('milliseconds', now());
+    finished text[] := '{}';
+    -- As assignments, these cost less than as statements.
+    has_begun boolean := hookproof_inbox_begin();
+    lock_timeout text := set_config('lock_timeout', lock_timeout_ms::text, true);
 BEGIN
-    PERFORM hookproof_inbox_begin(), set_config('lock_timeout', lock_timeout_ms::text, true);
+    IF to_regclass(store) IS NOT NULL THEN
+        finished := ARRAY (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL);
+    END IF;
     RETURN QUERY
-    WITH delivery AS (
-        SELECT * FROM unnest(
-            keys, id_hashes, key_hashes, refusals, stored_keys, senders, scopes, tenants, event_ids,
-            event_types, full_types, retentions_ms, keeps_ms, order_keys, requests, bodies
-        ) AS delivery (
-            key, id_hash, key_hash, refusal, stored_key, sender, scope, tenant, event_id,
-            event_type, full_type, retention_ms, keep_ms, order_key, request, body
-        )
-    ), event AS (
+    WITH event AS (
         INSERT INTO hookproof_inbox
             (id_hash, key_hash, received_at, key, sender, scope, tenant, event_id, event_type, full_type)
-        SELECT id_hash, key_hash, accepted_at, stored_key, sender, scope, tenant, event_id, event_type, full_type
-        FROM delivery
-        WHERE key NOT IN (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL)
+        SELECT id_hashes[n], key_hashes[n], accepted_at, stored_keys[n], senders[n], scopes[n], tenants[n],
+            event_ids[n], event_types[n], full_types[n]
+        FROM generate_series(1, cardinality(keys)) AS n WHERE keys[n] <> ALL (finished)
         ON CONFLICT (id_hash, key_hash) DO NOTHING
-        RETURNING id, id_hash, key_hash
-    ), accepted AS (
-        SELECT * FROM event JOIN delivery USING (id_hash, key_hash)
+        RETURNING id, hookproof_inbox_queue(sender, scope, tenant) AS queue, event_type, full_type, (
+            SELECT n FROM unnest(array_positions(key_hashes, key_hash)) AS n WHERE id_hashes[n] = id_hash
+        )
     ), body AS (
         INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
-        SELECT id, retention_ms, keep_ms, order_key, request, body FROM accepted
+        SELECT id, retentions_ms[n], keeps_ms[n], order_keys[n], requests[n], bodies[n] FROM event
     ), job AS (
         INSERT INTO hookproof_inbox_jobs
             (event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state, order_key, last_error)
-        SELECT id, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
-            hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
-            id, accepted_at, now(), retention_ms, keep_ms,
-            CASE WHEN refusal IS NOT NULL THEN 'dead' WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END,
-            order_key, refusal
-        FROM accepted ORDER BY id
+        SELECT id, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, accepted_at, now(),
+            retentions_ms[n], keeps_ms[n],
+            CASE WHEN refusals[n] IS NOT NULL THEN 'dead' WHEN order_keys[n] IS NULL THEN 'pending' ELSE 'waiting' END,
+            order_keys[n], refusals[n]
+        FROM event
     )
-    SELECT key FROM accepted;
+    SELECT keys[n] FROM event;
 
     IF lines <> '{}' THEN
         PERFORM hookproof_inbox_lock_lines(lines);

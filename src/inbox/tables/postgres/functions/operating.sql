@@ -40,8 +40,8 @@ BEGIN
                 event, consumer, last_error, history, queue, typed_queue, arrival, queued_at, due_at,
                 retention_ms, keep_ms, state, order_key
             )
-            SELECT ended.*, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
-                hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
+            SELECT ended.*, hookproof_inbox_queue(sender, scope, tenant),
+                hookproof_inbox_typed_queue(hookproof_inbox_queue(sender, scope, tenant), event_type, full_type),
                 coalesce(arrival, id), date_trunc('milliseconds', now()), clock_timestamp(),
                 coalesce(retention_ms, 0), coalesce(keep_ms, 0),
                 CASE WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END, order_key
@@ -111,5 +111,6 @@ END $$;
 GRANT EXECUTE ON FUNCTION hookproof_inbox_begin, hookproof_inbox_state, hookproof_inbox_lock_lines,
     hookproof_inbox_advance, hookproof_inbox_in_store, hookproof_inbox_accept, hookproof_inbox_known,
     hookproof_inbox_revive, hookproof_inbox_heads, hookproof_inbox_finish, hookproof_inbox_record,
-    hookproof_inbox_exchange, hookproof_inbox_change, hookproof_inbox_sweep
+    hookproof_inbox_exchange, hookproof_inbox_change, hookproof_inbox_sweep, hookproof_inbox_queue,
+    hookproof_inbox_typed_queue
 TO PUBLIC;

@@ -136,7 +136,7 @@ CREATE FUNCTION hookproof_inbox_exchange(
 ) RETURNS TABLE (
     place integer, verdict text,
     name bigint, queue bigint, due_at timestamptz, queued_at timestamptz, started_at timestamptz,
-    attempts integer, lapses integer, order_key text,
+    attempts integer, lapses integer, alone boolean, order_key text,
     id bigint, received_at timestamptz, key text, sender text, scope text, tenant text,
     event_id text, event_type text, full_type text,
     retention_ms bigint, request text, body bytea
@@ -209,11 +209,11 @@ BEGIN
         UPDATE hookproof_inbox_jobs SET state = 'running', owner = pickup + event, attempts = attempts + 1,
             alone = grain = 'suspect', started_at = now(), held_until = clock_timestamp() + lease_ms * interval '1 ms'
         WHERE ctid = ANY (jobs)
-        RETURNING event, queue, typed_queue, due_at, queued_at, attempts, lapses, order_key, retention_ms
+        RETURNING event, queue, typed_queue, due_at, queued_at, attempts, lapses, alone, order_key, retention_ms
     )
     SELECT NULL::integer, NULL::text,
         CASE grain WHEN 'tenant' THEN queue WHEN 'type' THEN typed_queue ELSE job.event END,
-        queue, due_at, queued_at, now(), attempts, lapses, order_key,
+        queue, due_at, queued_at, now(), attempts, lapses, alone, order_key,
         id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
         retention_ms, request, body
     FROM job

@@ -86,8 +86,8 @@ INSERT INTO hookproof_inbox_jobs (
     event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, owner, held_until,
     attempts, lapses, alone, postponed, state, order_key, last_error, history
 )
-SELECT id, hashtextextended(ARRAY[sender, scope, tenant]::text, 0),
-    hashtextextended(ARRAY[sender, scope, tenant, event_type, full_type]::text, 0),
+SELECT id, hookproof_inbox_queue(sender, scope, tenant),
+    hookproof_inbox_typed_queue(hookproof_inbox_queue(sender, scope, tenant), event_type, full_type),
     coalesce(event.arrival, id), date_trunc('milliseconds', coalesce(queued_at, received_at)),
     CASE WHEN was_held THEN received_at ELSE due_at::timestamptz(3) END, retention_ms, keep_ms,
     CASE new_state WHEN 'running' THEN id END, CASE new_state WHEN 'running' THEN due_at END,

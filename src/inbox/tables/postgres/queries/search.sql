@@ -1,9 +1,9 @@
 -- The server plans this for its parameters, so a condition whose parameter is NULL costs nothing.
-SELECT coalesce(job.state, CASE WHEN unrouted THEN 'unrouted' ELSE 'done' END) AS state,
+SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
+    coalesce(job.state, CASE WHEN unrouted THEN 'unrouted' ELSE 'done' END) AS state,
     coalesce(job.attempts, result.attempts) AS attempts, last_error, due_at,
     job.event IS NOT NULL OR (body_until > now()) IS TRUE AS has_body,
-    coalesce(job.history, result.history) AS history, result.started_at,
-    id, received_at, key, sender, scope, tenant, event_id, event_type, full_type
+    coalesce(job.history, result.history) AS history, result.started_at
 FROM hookproof_inbox
 LEFT JOIN hookproof_inbox_jobs AS job ON job.event = id AND job.event BETWEEN $1 AND $2
 LEFT JOIN hookproof_inbox_results AS result ON result.event = id AND result.event BETWEEN $1 AND $2

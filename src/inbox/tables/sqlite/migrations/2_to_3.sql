@@ -28,10 +28,6 @@ WHERE CASE WHEN is_signature THEN NOT has_body_digest ELSE key <> event_key END;
 INSERT INTO hookproof_inbox_signatures (key, body_digest, expires_at)
 SELECT key, substr(fields ->> 'id', 1, 32), due_at FROM hookproof_inbox_old_rows WHERE is_signature AND has_body_digest;
 
-INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
-SELECT id, retention_ms, keep_ms, order_key, request, body
-FROM hookproof_inbox_body CROSS JOIN hookproof_inbox_old USING (id) WHERE state <> 'done' OR body_until IS NOT NULL;
-
 -- The body of an unrouted event was kept for the retention time, although `keep_bodies` asked for less.
 INSERT INTO hookproof_inbox_results (event, expires_at, body_until, attempts, unrouted, history)
 SELECT id, due_at, body_until, attempts,
@@ -62,15 +58,4 @@ FROM (
     FROM hookproof_inbox_old WHERE state <> 'done'
 ) AS old CROSS JOIN hookproof_inbox AS event USING (id);
 
--- Earlier releases left deleted bodies in the file's free pages. This overwrites them.
-CREATE TABLE hookproof_inbox_filler AS
-WITH RECURSIVE chunk (pages_left, bytes) AS (
-    SELECT freelist_count, 256 * page_size FROM pragma_freelist_count, pragma_page_size
-    UNION ALL SELECT pages_left - 256, bytes FROM chunk WHERE pages_left > 256
-)
-SELECT zeroblob(bytes) FROM (SELECT * FROM chunk WHERE pages_left > 0);
-
 DROP VIEW hookproof_inbox_old_rows;
-DROP TABLE hookproof_inbox_filler;
-DROP TABLE hookproof_inbox_body;
-DROP TABLE hookproof_inbox_old;

@@ -1,9 +1,9 @@
 -- The candidates are ids in their order, from the index that suits the filter best.
-SELECT coalesce(job.state, CASE WHEN unrouted THEN 'unrouted' ELSE 'done' END) AS state,
+SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
+    coalesce(job.state, CASE WHEN unrouted THEN 'unrouted' ELSE 'done' END) AS state,
     coalesce(job.attempts, result.attempts) AS attempts, last_error, due_at,
     job.event IS NOT NULL OR (body_until > ?14) IS TRUE AS has_body,
-    coalesce(job.history, result.history) AS history, started_at,
-    id, received_at, key, sender, scope, tenant, event_id, event_type, full_type
+    coalesce(job.history, result.history) AS history, started_at
 FROM ({candidates}) CROSS JOIN hookproof_inbox ON id = candidate
 LEFT JOIN hookproof_inbox_jobs AS job ON job.event = id
 LEFT JOIN hookproof_inbox_results AS result ON result.event = id

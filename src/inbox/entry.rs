@@ -4,11 +4,10 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use super::history::Attempt;
+use super::state::EntryState;
+use super::time::Time;
 use crate::delivery::Key;
-use crate::inbox::history::{self, Attempt};
-use crate::inbox::state::EntryState;
-use crate::inbox::tables::EntryRow;
-use crate::inbox::time::{Time, from_millis};
 
 /// An inbox's record of one event, without the event's body.
 ///
@@ -16,21 +15,21 @@ use crate::inbox::time::{Time, from_millis};
 /// entry has a field for each of its methods, and its times are in the form of RFC 3339.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Entry {
-    id: u64,
+    pub(super) id: u64,
     #[serde(serialize_with = "write_key", deserialize_with = "read_key")]
-    key: Key,
-    state: EntryState,
-    sender: String,
-    scope: String,
-    tenant: Option<String>,
-    event_id: Option<String>,
-    event_type: Option<String>,
-    attempts: u32,
-    last_error: Option<String>,
-    received_at: Time,
-    due_at: Option<Time>,
-    has_body: bool,
-    history: Vec<Attempt>,
+    pub(super) key: Key,
+    pub(super) state: EntryState,
+    pub(super) sender: String,
+    pub(super) scope: String,
+    pub(super) tenant: Option<String>,
+    pub(super) event_id: Option<String>,
+    pub(super) event_type: Option<String>,
+    pub(super) attempts: u32,
+    pub(super) last_error: Option<String>,
+    pub(super) received_at: Time,
+    pub(super) due_at: Option<Time>,
+    pub(super) has_body: bool,
+    pub(super) history: Vec<Attempt>,
 }
 
 fn write_key<S: Serializer>(key: &Key, serializer: S) -> Result<S::Ok, S::Error> {
@@ -42,28 +41,6 @@ fn read_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error>
 }
 
 impl Entry {
-    pub(super) fn new(row: EntryRow) -> Self {
-        let (event, state, mut history) =
-            (row.event, EntryState::of(row.state), row.history.unwrap_or_default());
-        history.extend(row.started_at.map(|time| history::line(time, None)));
-        Self {
-            id: event.id.unsigned_abs(),
-            key: event.key(),
-            state,
-            sender: event.sender,
-            scope: event.scope,
-            tenant: event.tenant,
-            event_id: event.event_id,
-            event_type: event.event_type,
-            attempts: row.attempts.try_into().unwrap_or(u32::MAX),
-            last_error: row.last_error.filter(|_| state != EntryState::Done),
-            received_at: Time(from_millis(event.received_at)),
-            due_at: row.due_at.filter(|_| state == EntryState::Pending).map(from_millis).map(Time),
-            has_body: row.has_body,
-            history: history::parse(&history),
-        }
-    }
-
     /// Returns the inbox's own id for this entry, which [`requeue`](crate::inbox::Inbox::requeue) and
     /// [`purge`](crate::inbox::Inbox::purge) take.
     pub fn id(&self) -> u64 {

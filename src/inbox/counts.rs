@@ -4,35 +4,21 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::inbox::tables::Tally;
-use crate::inbox::time::duration;
-
 /// The number of events in each [`EntryState`](crate::inbox::EntryState), as
 /// [`Inbox::counts`](crate::inbox::Inbox::counts) returns it.
 ///
 /// With `serde`, it has a field for each of its methods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
-    pending: u64,
-    retrying: u64,
-    running: u64,
-    done: u64,
-    unrouted: u64,
-    dead: u64,
+    pub(super) pending: u64,
+    pub(super) retrying: u64,
+    pub(super) running: u64,
+    pub(super) done: u64,
+    pub(super) unrouted: u64,
+    pub(super) dead: u64,
 }
 
 impl Counts {
-    pub(super) fn new(tally: &Tally) -> Self {
-        Self {
-            pending: tally.pending.unsigned_abs(),
-            retrying: tally.retrying.unsigned_abs(),
-            running: tally.running.unsigned_abs(),
-            done: tally.done.unsigned_abs(),
-            unrouted: tally.unrouted.unsigned_abs(),
-            dead: tally.dead.unsigned_abs(),
-        }
-    }
-
     /// Returns how many events are waiting for an attempt, whether their first or a retry.
     pub fn pending(&self) -> u64 {
         self.pending
@@ -68,21 +54,12 @@ impl Counts {
 /// [`Inbox::backlog`](crate::inbox::Inbox::backlog) returns it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Backlog {
-    due: u64,
-    oldest_age: Option<Duration>,
-    oldest_unfinished_age: Option<Duration>,
+    pub(super) due: u64,
+    pub(super) oldest_age: Option<Duration>,
+    pub(super) oldest_unfinished_age: Option<Duration>,
 }
 
 impl Backlog {
-    pub(super) fn new(tally: &Tally) -> Self {
-        let age = |time: i64| duration(tally.read_at - time);
-        Self {
-            due: tally.due.unsigned_abs(),
-            oldest_age: tally.first_due_at.map(age),
-            oldest_unfinished_age: tally.first_queued_at.map(age),
-        }
-    }
-
     /// Returns how many events should be running by now.
     ///
     /// The count includes events that wait behind another event with the same order key, and events
