@@ -49,6 +49,7 @@ mod filter;
 mod handle;
 mod history;
 mod open;
+mod search;
 mod state;
 mod stored;
 mod tables;

@@ -230,3 +230,36 @@ async fn a_filter_is_read_and_an_entry_is_written_with_serde() {
         assert!(serde_json::from_value::<Filter>(mistake).unwrap_err().to_string().contains(cause));
     }
 }
+
+/// Without statistics, and with a small limit, the planner is drawn to the primary key.
+#[cfg(feature = "postgres")]
+#[tokio::test]
+async fn postgres_reads_few_rows_to_find_an_event_by_its_id() {
+    const FORGET_STATISTICS: &str = "DELETE FROM pg_statistic WHERE starelid::regclass::text LIKE 'hookproof%';
+        UPDATE pg_class SET reltuples = -1, relpages = 0 WHERE relname LIKE 'hookproof%' AND relkind = 'r'";
+    const ROWS_READ: &str = "SELECT (seq_tup_read + sum(idx_tup_read))::text
+        FROM pg_stat_user_tables AS events JOIN pg_stat_user_indexes USING (relid)
+        WHERE events.relname = 'hookproof_inbox' GROUP BY seq_tup_read";
+    const OTHERS: &str =
+        "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
+    let place = Place::postgres().await;
+    drop(place.inbox().await);
+    place.seed_inbox("pending", 50_000).await;
+    accept_all(&place.inbox().await, ["wanted"]).await;
+    // A connection reports what it has read when it closes, at the latest.
+    let rows_read = async || {
+        eventually("the connections close", async || place.count(OTHERS).await == 0).await;
+        place.texts(ROWS_READ).await[0].parse::<u64>().unwrap()
+    };
+    for preparation in ["ANALYZE", FORGET_STATISTICS] {
+        place.sql(preparation).await;
+        let (before, inbox) = (rows_read().await, place.inbox().await);
+        for limit in [1, 1000] {
+            let entries = inbox.find(&Filter::new().event_id("wanted"), 0, limit).await.unwrap();
+            assert_eq!(entries.len(), 1);
+        }
+        drop(inbox);
+        let rows = rows_read().await - before;
+        assert!(rows < 100, "{rows} rows after {preparation}");
+    }
+}

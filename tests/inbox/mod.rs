@@ -86,6 +86,7 @@ on_both_databases![
     scheduling::a_tenant_that_had_nothing_waiting_goes_before_thousands_that_have,
     scheduling::a_cap_keeps_places_free_for_other_tenants,
     scheduling::a_worker_can_take_only_some_events,
+    scheduling::a_worker_for_single_events_finds_them_among_many,
     scheduling::running_until_idle_commits_all_and_takes_lapsed_events,
     scheduling::running_until_idle_deletes_expired_rows_before_it_returns,
     scheduling::a_run_with_a_time_limit_leaves_no_event_taken,

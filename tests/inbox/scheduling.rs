@@ -107,6 +107,18 @@ pub(crate) async fn a_worker_can_take_only_some_events(place: Place) {
     assert_eq!((counts.pending(), counts.running()), (1, 1));
 }
 
+pub(crate) async fn a_worker_for_single_events_finds_them_among_many(place: Place) {
+    let inbox = place.inbox().await;
+    for tenant in ["a", "b"] {
+        place.seed_inbox("pending", 2500).await;
+        inbox.accept(of_tenant(tenant, json!({ "id": "rare" })).await).await.unwrap();
+    }
+    let runs = Runs::default();
+    let worker = runs.worker(&inbox, async |_| Ok(())).only(Filter::new().event_id("rare"));
+    worker.run_until_idle().await.unwrap();
+    assert_eq!(runs.ids(), ["rare"; 2]);
+}
+
 pub(crate) async fn running_until_idle_commits_all_and_takes_lapsed_events(place: Place) {
     let inbox = place.inbox().await;
     accept_all(&inbox, ["lapsed"]).await;

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::search;
 use crate::inbox::event::row_id;
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
+use crate::inbox::search;
 use crate::inbox::state::{EntryState, State};
 use crate::inbox::tables::Action;
 use crate::storage::{StoreError, StoreErrorKind};

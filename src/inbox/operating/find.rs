@@ -1,11 +1,11 @@
 //! Finds events.
 
-use super::search;
 use crate::delivery::{Delivery, Key};
 use crate::inbox::entry::Entry;
 use crate::inbox::event::row_id;
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
+use crate::inbox::search;
 use crate::storage::StoreError;
 
 const MAX_PAGE: usize = 1000;

@@ -3,7 +3,6 @@
 mod change;
 mod find;
 mod monitor;
-mod search;
 
 #[cfg(feature = "metrics")]
 pub(super) use monitor::measure_backlog;

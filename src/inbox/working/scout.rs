@@ -9,6 +9,8 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Settings};
+use crate::inbox::search;
+use crate::inbox::state::EntryState;
 use crate::inbox::tables::{Grain, Head};
 use crate::inbox::time::duration;
 use crate::storage::{CENTURY, StoreError};
@@ -37,7 +39,7 @@ impl Survey {
 
     pub(super) async fn next_page(&mut self, settings: &Settings) -> Option<Report> {
         let (grain, start) = (settings.grain(), self.start.take()?);
-        Some(settings.tables.heads(grain, Some(start), PAGE).await.map(|mut heads| {
+        Some(heads_from(start, settings).await.map(|mut heads| {
             let last = heads.iter().map(|head| head.queue.name).max();
             let has_more = heads.len() as i64 == PAGE;
             heads.retain(|head| settings.takes(&head.event));
@@ -47,6 +49,18 @@ impl Survey {
             heads
         }))
     }
+}
+
+/// Where each event is a queue, a search leads past the events of other workers.
+async fn heads_from(mut start: i64, settings: &Settings) -> Report {
+    let (tables, grain) = (&*settings.tables, settings.grain());
+    if grain == Grain::Event {
+        let (pending, after) = (settings.only.clone().state(EntryState::Pending), start.max(1) - 1);
+        let found = search::page(tables, &pending, after, 1, |s| tables.ids(s)).await?;
+        let [first] = found[..] else { return Ok(Vec::new()) };
+        start = first;
+    }
+    tables.heads(grain, Some(start), PAGE).await
 }
 
 /// Reads after each wakeup and each of the worker's `requests`, and when a job comes due. It never returns.

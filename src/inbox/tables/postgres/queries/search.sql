@@ -11,9 +11,11 @@ WHERE id BETWEEN $1 AND $2 AND sender IS NOT NULL
     AND ($4::text IS NULL OR sender = $4)
     AND ($5::text IS NULL OR scope = $5)
     AND ($6::text IS NULL OR tenant = $6 AND hashtextextended(tenant, 0) = hashtextextended($6, 0))
-    AND ($7::text IS NULL OR event_id = $7 AND (
-        id_hash = $8::bigint OR key IS NOT NULL AND hashtextextended(event_id, 0) = hashtextextended($7, 0)
-    ))
+    -- The array is planned apart, so neither the range nor the order of the ids draws it to the primary key.
+    AND ($7::text IS NULL OR id = ANY (ARRAY(
+        SELECT id FROM hookproof_inbox WHERE event_id = $7
+            AND (id_hash = $8::bigint OR key IS NOT NULL AND hashtextextended(event_id, 0) = hashtextextended($7, 0))
+    )))
     AND ($9::text IS NULL OR coalesce(event_type, '') ~ $9 OR full_type ~ $9)
     AND ($10::bigint IS NULL OR received_at >= to_timestamp(0) + $10::bigint * interval '1 ms')
     AND ($11::bigint IS NULL OR received_at < to_timestamp(0) + $11::bigint * interval '1 ms')
