@@ -240,15 +240,12 @@ async fn postgres_reads_few_rows_to_find_an_event_by_its_id() {
     const ROWS_READ: &str = "SELECT (seq_tup_read + sum(idx_tup_read))::text
         FROM pg_stat_user_tables AS events JOIN pg_stat_user_indexes USING (relid)
         WHERE events.relname = 'hookproof_inbox' GROUP BY seq_tup_read";
-    const OTHERS: &str =
-        "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
     let place = Place::postgres().await;
     drop(place.inbox().await);
     place.seed_inbox("pending", 50_000).await;
     accept_all(&place.inbox().await, ["wanted"]).await;
-    // A connection reports what it has read when it closes, at the latest.
     let rows_read = async || {
-        eventually("the connections close", async || place.count(OTHERS).await == 0).await;
+        place.wait_for_statistics().await;
         place.texts(ROWS_READ).await[0].parse::<u64>().unwrap()
     };
     for preparation in ["ANALYZE", FORGET_STATISTICS] {

@@ -7,7 +7,7 @@ use hookproof::testing::{Sample, TestSender};
 use tokio::time::sleep;
 
 use crate::support::durable::runs;
-use crate::support::places::Place;
+use crate::support::places::{OTHER_SESSIONS, Place};
 use crate::support::relay::Relay;
 use crate::support::{eventually, ms, secs};
 
@@ -33,8 +33,7 @@ pub(crate) async fn an_idle_store_lets_the_database_sleep() {
     assert!(runs(store.clone(), "e1").await);
     let logins = relay.connections();
     sleep(secs(125)).await;
-    let others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
-        AND backend_type = 'client backend'";
-    assert_eq!((place.count(others).await, relay.connections()), (0, logins));
+    let others = format!("{OTHER_SESSIONS} AND backend_type = 'client backend'");
+    assert_eq!((place.count(&others).await, relay.connections()), (0, logins));
     assert!(!runs(store, "e1").await);
 }

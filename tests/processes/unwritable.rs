@@ -6,6 +6,8 @@ use hookproof::senders;
 
 use crate::process::Fleet;
 use crate::sending::Sender;
+#[cfg(feature = "postgres")]
+use crate::support::places::OTHER_SESSIONS;
 use crate::support::places::Place;
 
 /// A limit on file size fails writes partway, as a full disk does, and needs no privilege.
@@ -44,9 +46,8 @@ pub(crate) async fn a_read_only_database(place: Place) {
     let read_only =
         |value| format!("ALTER DATABASE {name} SET default_transaction_read_only = {value}");
     admin.batch_execute(&read_only("on")).await.unwrap();
-    let reconnect = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
-        WHERE datname = current_database() AND pid <> pg_backend_pid()";
-    admin.batch_execute(reconnect).await.unwrap();
+    let reconnect = format!("SELECT pg_terminate_backend(pid, 10000) FROM {OTHER_SESSIONS}");
+    admin.batch_execute(&reconnect).await.unwrap();
     for node in nodes.iter().cycle().take(20) {
         assert_eq!(sender.send(&node.url, "e1").await, Some(503));
     }

@@ -11,7 +11,7 @@ use hookproof::{HandlerError, senders};
 use super::postgres::connect;
 use crate::support::durable::{Runs, delivery, reach};
 use crate::support::endpoint::{Endpoint, builder};
-use crate::support::places::{Place, address, fresh_name, server};
+use crate::support::places::{OTHER_SESSIONS, Place, address, fresh_name, server};
 use crate::support::*;
 
 async fn claim(store: &PostgresStore, id: usize) -> Result<Claim, hookproof::dedup::StoreError> {
@@ -34,8 +34,7 @@ async fn calls_that_wait_together_share_a_commit_and_few_connections() {
     }
     let _worker = inbox.worker(async |_| Ok(())).concurrency(64).spawn();
     reach(&inbox, EntryState::Done, 200).await;
-    let others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
-    assert!(place.count(others).await <= 10);
+    assert!(place.count(OTHER_SESSIONS).await <= 10);
 }
 
 #[tokio::test]
@@ -71,9 +70,7 @@ async fn batches_of_the_same_keys_do_not_deadlock() {
         worker.shutdown().await;
     };
     join_all((0..3).map(replica)).await;
-    // A server process reports its statistics when it ends.
-    let others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
-    eventually("all connections close", async || place.count(others).await == 0).await;
+    place.wait_for_statistics().await;
     let deadlocks =
         "SELECT deadlocks::text FROM pg_stat_database WHERE datname = current_database()";
     assert_eq!(

@@ -8,7 +8,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::time::sleep;
 
 use crate::support::durable::{Runs, accept_all, reach};
-use crate::support::places::{Place, address, server};
+use crate::support::places::{OTHER_SESSIONS, Place, address, server};
 use crate::support::secs;
 
 async fn events_start_soon_behind(pooler: String, direct: &Place) {
@@ -55,11 +55,12 @@ async fn behind_a_pooler_a_long_idle_poll_interval_still_lets_the_database_sleep
     let pooled = direct.via(&direct.with_hosts([address("POOLER")])).inbox().await;
     let worker = Runs::default().worker(&pooled, async |_| Ok(()));
     let _worker = worker.idle_poll_interval(secs(3600)).spawn();
-    let busy = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()
-        AND backend_type = 'client backend' AND query LIKE '%hookproof%'
-        AND query_start > now() - interval '3 s'";
+    let busy = format!(
+        "{OTHER_SESSIONS} AND backend_type = 'client backend' AND query LIKE '%hookproof%'
+        AND query_start > now() - interval '3 s'"
+    );
     sleep(secs(8)).await;
-    crate::support::eventually("quiet", async || direct.count(busy).await == 0).await;
+    crate::support::eventually("quiet", async || direct.count(&busy).await == 0).await;
 }
 
 /// This proxy misspells each `LISTEN`, so that the server refuses it.

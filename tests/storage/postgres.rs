@@ -4,14 +4,11 @@ use hookproof::inbox::Inbox;
 use hookproof::testing::check_store;
 
 use crate::support::durable::{delivery, runs};
-use crate::support::places::{PASSWORD, Place, server};
+use crate::support::places::{OTHER_SESSIONS, PASSWORD, Place, server};
 
 pub(crate) async fn connect(place: &Place) -> PostgresStore {
     PostgresStore::connect(place.options()).await.unwrap()
 }
-
-const OTHER_SESSIONS: &str =
-    "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
 
 #[tokio::test]
 async fn it_conforms_over_tls() {

@@ -7,8 +7,14 @@ use hookproof::dedup::{Owner, StoreError};
 use hookproof::inbox::Inbox;
 use tempfile::TempDir;
 
+use super::eventually;
+
 /// The password of every server that `tests/with-servers` starts.
 pub(crate) const PASSWORD: &str = "password-of-the-tests";
+
+/// The rows of all sessions in a PostgreSQL place but the one that asks.
+pub(crate) const OTHER_SESSIONS: &str =
+    "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
 
 /// Fails the test where the server is absent.
 pub(crate) fn server(name: &str) -> String {
@@ -225,5 +231,10 @@ impl Place {
 
     pub(crate) async fn count(&self, rows: &str) -> usize {
         self.texts(&format!("SELECT CAST(count(*) AS text) FROM {rows}")).await[0].parse().unwrap()
+    }
+
+    /// A PostgreSQL session reports its statistics when it ends, at the latest.
+    pub(crate) async fn wait_for_statistics(&self) {
+        eventually("all connections close", async || self.count(OTHER_SESSIONS).await == 0).await;
     }
 }
