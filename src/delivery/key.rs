@@ -124,6 +124,17 @@ impl Key {
         Self::encode(family, scope, "item", &[id])
     }
 
+    /// For an item that its id alone does not name. `digest` is the item's, or its batch's.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) fn of_item_in(family: &str, scope: &str, name: &str, digest: [u8; 32]) -> Self {
+        Self::encode(family, scope, "item", &[name.as_bytes(), hex::encode(digest).as_bytes()])
+    }
+
+    pub(crate) fn of_consumer(family: &str, scope: &str, name: &str, work: &Self) -> Self {
+        let digest = sha256_hex(work.0.as_bytes());
+        Self::encode(family, scope, "consumer", &[name.as_bytes(), digest.as_bytes()])
+    }
+
     pub(crate) fn of_custom(family: &str, scope: &str, id: &[u8]) -> Self {
         Self::encode(family, scope, "custom", &[id])
     }

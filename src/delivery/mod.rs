@@ -1,5 +1,7 @@
 //! The verified event that a handler is given, and the key that it is remembered by.
 
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+mod batch;
 mod event_key;
 #[cfg(feature = "receiver")]
 mod event_type;
@@ -21,7 +23,7 @@ use bytes::Bytes;
 pub(crate) use event_type::matches as type_matches;
 pub use key::Key;
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
-pub(crate) use record::{Derived, Hold, Origin, Run};
+pub(crate) use record::{DEFAULT_CONSUMER, Derived, Hold, Origin, Run};
 pub(crate) use record::{Receipt, Record};
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
 pub(crate) use recorded::Recorded;
@@ -217,14 +219,27 @@ impl Delivery {
     }
 
     /// Creates a dedup key for one item of a batch. The key includes this delivery's sender, scope
-    /// and tenant.
+    /// and tenant, and its [consumer](Self::consumer) unless that is the default one.
     ///
     /// `item_id` must be unique among all of the sender's items, not only within this batch. An
     /// empty `item_id` gets a new key on each call, so its item always runs.
     pub fn item_key(&self, item_id: impl AsRef<[u8]>) -> Key {
         match item_id.as_ref() {
             [] => self.0.unique_key(),
-            id => self.0.key_with(|family, scope| Key::of_item(family, scope, id)),
+            id => {
+                self.0.key_of_work(self.0.key_with(|family, scope| Key::of_item(family, scope, id)))
+            }
+        }
+    }
+
+    /// Returns this item's position in the batch that an inbox has split it from, counted from 0.
+    ///
+    /// Returns `None` for a delivery that is as its sender sent it.
+    pub fn item_index(&self) -> Option<usize> {
+        match self.0.origin {
+            record::Origin::Request(_) => None,
+            #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+            record::Origin::Inbox { item_index, .. } => item_index,
         }
     }
 
@@ -247,6 +262,11 @@ impl Delivery {
     /// `HandlerError::retry_after` is not counted.
     pub fn attempt(&self) -> Option<u32> {
         self.0.run.as_ref().map(|run| run.attempt)
+    }
+
+    /// Returns the name of the inbox's consumer that this attempt is for, or `None` outside a worker.
+    pub fn consumer(&self) -> Option<&str> {
+        self.0.run.as_ref().map(|run| &*run.consumer)
     }
 
     /// Returns the trace context that an inbox saved with this event, or `None` outside a worker.

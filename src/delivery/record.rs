@@ -52,6 +52,8 @@ pub(crate) enum Origin {
     Inbox {
         sender: String,
         family: String,
+        /// Its place in the batch that it was split from.
+        item_index: Option<usize>,
     },
 }
 
@@ -83,10 +85,14 @@ impl Default for KeySlot {
     }
 }
 
+/// The consumer that an inbox starts with.
+pub(crate) const DEFAULT_CONSUMER: &str = "default";
+
 /// A worker's attempt at a stored delivery.
 #[derive(Clone)]
 pub(crate) struct Run {
     pub(crate) attempt: u32,
+    pub(crate) consumer: Arc<str>,
     pub(crate) trace_context: Option<String>,
     #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
     #[cfg_attr(not(feature = "sqlx-0_9"), expect(dead_code, reason = "only `finish_in` reads it"))]
@@ -264,6 +270,16 @@ impl Record {
     #[cfg(feature = "receiver")]
     pub(crate) fn custom_key(&self, name: &str) -> Key {
         self.key_with(|family, scope| Key::of_custom(family, scope, name.as_bytes()))
+    }
+
+    /// The key under which a handler records its work on `key`. Each consumer does its own work.
+    pub(crate) fn key_of_work(&self, key: Key) -> Key {
+        match self.run.as_ref().filter(|run| &*run.consumer != DEFAULT_CONSUMER) {
+            Some(run) => {
+                self.key_with(|family, scope| Key::of_consumer(family, scope, &run.consumer, &key))
+            }
+            None => key,
+        }
     }
 
     fn with_tenant(&self, key: Key) -> Key {

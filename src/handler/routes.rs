@@ -65,6 +65,7 @@ pub struct Routes {
 struct Route {
     sender: Scheme,
     pattern: String,
+    is_for_items: bool,
     handler: Handler,
 }
 
@@ -91,7 +92,7 @@ impl Routes {
     /// if its events have no type and the pattern is not `*`.
     #[track_caller]
     pub fn on<T: DeserializeOwned, F>(
-        mut self,
+        self,
         sender: Scheme,
         event_type: impl Into<String>,
         handler: impl FnOnce(T, Delivery) -> F + Clone + Send + Sync + 'static,
@@ -100,25 +101,63 @@ impl Routes {
         F: Future<Output = Result<(), HandlerError>> + Send + 'static,
     {
         let (pattern, scheme) = (event_type.into(), sender.description());
-        let is_same = |route: &Route| {
-            route.pattern == pattern && route.sender.description().family == scheme.family
+        let for_items = match scheme.batch.item_type.is_empty() {
+            true => "",
+            false => ", or `on_item` with an inbox that has `split_batches`",
         };
-        let name = &scheme.name;
-        assert!(
-            !self.routes.iter().any(is_same),
-            "{name} has two routes for {pattern:?}; remove one"
-        );
         assert!(
             scheme.has_types() || pattern == "*",
-            "the events of {name} have no type, so {pattern:?} matches none; use the pattern \"*\""
+            "the events of {} have no type, so {pattern:?} matches none; use the pattern \"*\"{for_items}",
+            scheme.name
         );
-        let handler: Handler = Arc::new(move |delivery| match delivery.json() {
-            Ok(event) => Box::pin(handler.clone()(event, delivery)),
-            Err(error) => Box::pin(ready(Err(HandlerError::permanent(error)))),
-        });
-        self.routes.push(Route { sender, pattern, handler });
-        self.routes.sort_by_key(|Route { pattern, .. }| {
-            (Reverse(pattern.chars().filter(|char| *char != '*').count()), pattern.contains('*'))
+        self.add(Route { sender, pattern, is_for_items: false, handler: typed(handler) })
+    }
+
+    /// Adds a route for the items that an inbox with `split_batches` has taken from `sender`'s batches.
+    ///
+    /// It works like [`on`](Self::on), but `T` is parsed from the item, and a delivery that is no item
+    /// never matches. An item goes to a route of `on` only if none of these matches it.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the route could never run: if the sender already has such a route with this pattern,
+    /// if it has no batches, or if their items have no type and the pattern is not `*`.
+    #[track_caller]
+    pub fn on_item<T: DeserializeOwned, F>(
+        self,
+        sender: Scheme,
+        item_type: impl Into<String>,
+        handler: impl FnOnce(T, Delivery) -> F + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<(), HandlerError>> + Send + 'static,
+    {
+        let (pattern, scheme) = (item_type.into(), sender.description());
+        let name = &scheme.name;
+        assert!(!scheme.batch.arrays.is_empty(), "{name} has no batches to split; use `on`");
+        assert!(
+            scheme.has_types() || !scheme.batch.item_type.is_empty() || pattern == "*",
+            "the items of {name} have no type, so {pattern:?} matches none; use the pattern \"*\""
+        );
+        self.add(Route { sender, pattern, is_for_items: true, handler: typed(handler) })
+    }
+
+    #[track_caller]
+    fn add(mut self, new: Route) -> Self {
+        let (pattern, scheme) = (&new.pattern, new.sender.description());
+        let is_same = |route: &Route| {
+            (&route.pattern, route.is_for_items) == (pattern, new.is_for_items)
+                && route.sender.description().family == scheme.family
+        };
+        assert!(
+            !self.routes.iter().any(is_same),
+            "{} has two routes for {pattern:?}; remove one",
+            scheme.name
+        );
+        self.routes.push(new);
+        self.routes.sort_by_key(|Route { pattern, is_for_items, .. }| {
+            let plain_chars = pattern.chars().filter(|char| *char != '*').count();
+            (!is_for_items, Reverse(plain_chars), pattern.contains('*'))
         });
         self
     }
@@ -202,10 +241,12 @@ impl Routes {
 
     fn dispatch(&self, delivery: Delivery) -> HandlerFuture {
         let record = &*delivery.0;
-        let route = self.routes.iter().find(|Route { sender, pattern, .. }| {
+        let route = self.routes.iter().find(|Route { sender, pattern, is_for_items, .. }| {
             let scheme = sender.description();
             // A family is one sender's several signature formats, which carry the same events.
-            scheme.family == record.family() && record.has_type(pattern, scheme.action_field)
+            scheme.family == record.family()
+                && (!is_for_items || delivery.item_index().is_some())
+                && record.has_type(pattern, scheme.action_field)
         });
         if let Some(route) = route {
             return (route.handler)(delivery);
@@ -220,6 +261,18 @@ impl Routes {
         let reason = if is_known { NoRoute::ForType } else { NoRoute::ForSender };
         Box::pin(ready(Err(HandlerError::unrouted(reason))))
     }
+}
+
+fn typed<T: DeserializeOwned, F>(
+    handler: impl FnOnce(T, Delivery) -> F + Clone + Send + Sync + 'static,
+) -> Handler
+where
+    F: Future<Output = Result<(), HandlerError>> + Send + 'static,
+{
+    Arc::new(move |delivery| match delivery.json() {
+        Ok(event) => Box::pin(handler.clone()(event, delivery)),
+        Err(error) => Box::pin(ready(Err(HandlerError::permanent(error)))),
+    })
 }
 
 impl fmt::Debug for Routes {

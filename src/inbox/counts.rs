@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 /// The number of events in each [`EntryState`](crate::inbox::EntryState), as
 /// [`Inbox::counts`](crate::inbox::Inbox::counts) returns it.
 ///
-/// With `serde`, it has a field for each of its methods.
+/// An event counts once for each consumer that has it. With `serde`, it has a field for each of its methods.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Counts {
     pub(super) pending: u64,
@@ -15,6 +15,7 @@ pub struct Counts {
     pub(super) running: u64,
     pub(super) done: u64,
     pub(super) unrouted: u64,
+    pub(super) superseded: u64,
     pub(super) dead: u64,
 }
 
@@ -39,9 +40,14 @@ impl Counts {
         self.done
     }
 
-    /// Returns how many events had no route, and are kept for a replay.
+    /// Returns how many events had no consumer or no route, and are kept for a replay.
     pub fn unrouted(&self) -> u64 {
         self.unrouted
+    }
+
+    /// Returns how many events were skipped for a [higher version](crate::inbox::Inbox::latest_by).
+    pub fn superseded(&self) -> u64 {
+        self.superseded
     }
 
     /// Returns how many events are dead letters.
@@ -62,7 +68,7 @@ pub struct Backlog {
 impl Backlog {
     /// Returns how many events should be running by now.
     ///
-    /// The count includes events that wait behind another event with the same order key, and events
+    /// The count includes events that wait for their order key, a pause or a limit, and events
     /// whose worker has died. It leaves out events whose retry is not due yet.
     pub fn due(&self) -> u64 {
         self.due

@@ -9,7 +9,7 @@ use super::state::EntryState;
 use super::time::Time;
 use crate::delivery::Key;
 
-/// An inbox's record of one event, without the event's body.
+/// An inbox's record of one event for one consumer, without the event's body.
 ///
 /// [`Inbox::find`](crate::inbox::Inbox::find) returns entries, and has an example. With `serde`, an
 /// entry has a field for each of its methods, and its times are in the form of RFC 3339.
@@ -18,6 +18,7 @@ pub struct Entry {
     pub(super) id: u64,
     #[serde(serialize_with = "write_key", deserialize_with = "read_key")]
     pub(super) key: Key,
+    pub(super) consumer: Option<String>,
     pub(super) state: EntryState,
     pub(super) sender: String,
     pub(super) scope: String,
@@ -41,8 +42,8 @@ fn read_key<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Key, D::Error>
 }
 
 impl Entry {
-    /// Returns the inbox's own id for this entry, which [`requeue`](crate::inbox::Inbox::requeue) and
-    /// [`purge`](crate::inbox::Inbox::purge) take.
+    /// Returns the inbox's own id for the event, which [`requeue`](crate::inbox::Inbox::requeue) and
+    /// [`purge`](crate::inbox::Inbox::purge) take. The entries of all consumers share it.
     pub fn id(&self) -> u64 {
         self.id
     }
@@ -52,7 +53,13 @@ impl Entry {
         &self.key
     }
 
-    /// Returns the event's state.
+    /// Returns the name of the [consumer](crate::inbox::Inbox::add_consumer) that this entry is for, or
+    /// `None` if no consumer wanted the event.
+    pub fn consumer(&self) -> Option<&str> {
+        self.consumer.as_deref()
+    }
+
+    /// Returns the event's state for this consumer.
     pub fn state(&self) -> EntryState {
         self.state
     }

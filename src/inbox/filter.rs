@@ -1,23 +1,27 @@
+use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::event::{Event, row_id};
 use super::state::EntryState;
 use super::time::{MAX_MILLIS, Time, to_millis, to_millis_rounded_up};
 use crate::delivery::type_matches;
+use crate::storage::StoreError;
 
-/// A set of conditions that selects events in an inbox, to find, count, replay or erase them, or to
-/// limit a worker to them.
+/// A set of conditions that selects events in an inbox, to find, count, replay, erase or pause
+/// them, or to give them to a consumer or a worker.
 ///
 /// An event must meet every condition that is set. Setting a condition again replaces its earlier
 /// value. Text must match exactly, including letter case. The only wildcard is `*` in an event
 /// type.
 ///
 /// With `serde`, a filter is a flat map, so it can be read from a query string. Its fields are
-/// `sender`, `scope`, `tenant`, `event_type`, `event_id`, `state`, `since`, `until`, `first_id`,
-/// `last_id` and `replayable`. Times are in the form of RFC 3339. An unknown field is an error.
+/// `consumer`, `sender`, `scope`, `tenant`, `event_type`, `event_id`, `state`, `since`, `until`,
+/// `first_id`, `last_id` and `replayable`. Times are in the form of RFC 3339. An unknown field is an
+/// error.
 ///
 /// # Examples
 ///
@@ -41,6 +45,7 @@ use crate::delivery::type_matches;
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct Filter {
+    pub(super) consumer: Option<String>,
     pub(super) sender: Option<String>,
     pub(super) scope: Option<String>,
     pub(super) tenant: Option<String>,
@@ -59,6 +64,11 @@ impl Filter {
     /// Creates a filter with no conditions, which every event meets.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Selects the entries of one [consumer](super::Inbox::add_consumer).
+    pub fn consumer(self, name: impl Into<String>) -> Self {
+        Self { consumer: Some(name.into()), ..self }
     }
 
     /// Selects the events of the sender whose scheme has this name, such as `stripe`.
@@ -113,7 +123,10 @@ impl Filter {
     }
 
     /// Selects the events that [`Inbox::replay`](super::Inbox::replay) can run again: those that
-    /// are done, unrouted or dead, and still have their body.
+    /// are done, unrouted, superseded or dead, and still have their body.
+    ///
+    /// With a [`consumer`](Self::consumer), it also selects the kept events that the consumer wants
+    /// and never had. These count as unrouted.
     pub fn replayable(self) -> Self {
         Self { is_replayable: true, ..self }
     }
@@ -141,21 +154,56 @@ impl Filter {
             || self.first_id.or(self.last_id).is_some()
     }
 
-    /// Whether `event` meets the conditions that do not depend on its state.
-    pub(super) fn selects(&self, event: &Event) -> bool {
-        let is = |wanted: &Option<String>, text: Option<&String>| {
-            wanted.is_none() || wanted.as_ref() == text
+    /// Each condition that is set, by its field's name.
+    fn conditions(&self) -> impl Iterator<Item = (String, Value)> {
+        let fields = serde_json::to_value(self).and_then(serde_json::Map::deserialize);
+        let is_set = |field: &(String, Value)| !matches!(field.1, Value::Null | Value::Bool(false));
+        fields.unwrap_or_default().into_iter().filter(is_set)
+    }
+
+    /// Refuses the conditions other than `fields`, which `user` could not honour.
+    pub(super) fn allow_only(&self, fields: &[&str], user: &str) -> Result<(), StoreError> {
+        let Some((field, _)) = self.conditions().find(|(field, _)| !fields.contains(&&**field))
+        else {
+            return Ok(());
         };
+        Err(StoreError::invalid_config(format!(
+            "{user} cannot select by `{field}`; its filter can have only `{}`",
+            fields.join("`, `")
+        )))
+    }
+
+    /// Whether the events of this sender, scope and tenant meet the conditions on those.
+    pub(super) fn selects_origin(&self, sender: &str, scope: &str, tenant: Option<&str>) -> bool {
+        is(&self.sender, Some(sender)) && is(&self.scope, Some(scope)) && is(&self.tenant, tenant)
+    }
+
+    /// Whether `event` meets the conditions that depend on neither its state nor its consumer.
+    pub(super) fn selects(&self, event: &Event) -> bool {
         let has_type = |pattern: &String| {
             type_matches(pattern, event.event_type.as_deref().unwrap_or_default())
                 || event.full_type.as_ref().is_some_and(|full| type_matches(pattern, full))
         };
-        is(&self.sender, Some(&event.sender))
-            && is(&self.scope, Some(&event.scope))
-            && is(&self.tenant, event.tenant.as_ref())
-            && is(&self.event_id, event.event_id.as_ref())
+        self.selects_origin(&event.sender, &event.scope, event.tenant.as_deref())
+            && is(&self.event_id, event.event_id.as_deref())
             && self.event_type.as_ref().is_none_or(has_type)
             && self.times().is_none_or(|times| times.contains(&event.received_at))
             && self.ids().contains(&event.id)
+    }
+}
+
+fn is(wanted: &Option<String>, text: Option<&str>) -> bool {
+    wanted.is_none() || wanted.as_deref() == text
+}
+
+/// Lists the conditions, as in `sender "stripe", tenant "acme"`.
+impl fmt::Display for Filter {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |(field, value)| match value {
+            Value::String(text) => format!("{field} {text:?}"),
+            _ => format!("{field} {value}"),
+        };
+        let conditions: Vec<_> = self.conditions().map(text).collect();
+        f.pad(&if conditions.is_empty() { "all events".into() } else { conditions.join(", ") })
     }
 }

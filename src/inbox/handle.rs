@@ -5,14 +5,16 @@ use super::tables::Tables;
 use crate::delivery::Delivery;
 use crate::storage::Gate;
 
-pub(super) type Reader = Arc<dyn Fn(&Delivery) -> Option<String> + Send + Sync>;
+pub(super) type Reader<T> = Arc<dyn Fn(&Delivery) -> Option<T> + Send + Sync>;
 
 /// What one handle adds to the deliveries that it accepts.
 #[derive(Clone, Default)]
 pub(super) struct AcceptSettings {
     pub(super) keep_ms: i64,
-    pub(super) order_by: Option<Reader>,
-    pub(super) trace_context: Option<Reader>,
+    pub(super) order_by: Option<Reader<String>>,
+    pub(super) latest_by: Option<Reader<(String, u64)>>,
+    pub(super) trace_context: Option<Reader<String>>,
+    pub(super) splits_batches: bool,
 }
 
 /// A durable queue of verified deliveries, which also deduplicates them.

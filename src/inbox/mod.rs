@@ -42,13 +42,16 @@ mod operating;
 mod working;
 
 // What they share.
+mod consumer;
 mod counts;
 mod entry;
 mod event;
 mod filter;
 mod handle;
 mod history;
+mod limit;
 mod open;
+mod rule;
 mod search;
 mod state;
 mod stored;
@@ -60,6 +63,7 @@ pub use entry::Entry;
 pub use filter::Filter;
 pub use handle::Inbox;
 pub use history::Attempt;
+pub use limit::Limit;
 pub use state::EntryState;
 pub use working::{AttemptOutcome, AttemptOutcomeKind, Worker, WorkerBuilder};
 

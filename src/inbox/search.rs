@@ -11,8 +11,41 @@ use crate::storage::StoreError;
 /// The fewest ids that are tried first.
 const NEARBY_IDS: i64 = 2000;
 
-/// The first `limit` matches above the id `after`, each as `read` gives it.
+/// The first `limit` matches above the id `after`, each as `read` gives it, and then the other matches
+/// of the last event. So the next page can start after that event's id.
 pub(super) async fn page<T, F: Future<Output = Result<Vec<T>, StoreError>>>(
+    tables: &dyn Tables,
+    filter: &Filter,
+    after: i64,
+    limit: i64,
+    read: impl Fn(Search) -> F,
+    id_of: fn(&T) -> i64,
+) -> Result<Vec<T>, StoreError> {
+    let mut found = first_matches(tables, filter, after, limit, &read).await?;
+    let may_be_cut = found.len() as i64 == limit && filter.consumer.is_none();
+    if let Some(last) = found.last().map(id_of).filter(|_| may_be_cut) {
+        let whole = Search { filter: filter.clone(), ids: last..=last, limit: i64::MAX };
+        let whole = read(whole).await?;
+        // A page that is short would look like the last.
+        if whole.len() > found.iter().filter(|entry| id_of(entry) == last).count() {
+            found.retain(|entry| id_of(entry) != last);
+            found.extend(whole);
+        }
+    }
+    Ok(found)
+}
+
+/// A [`page`] with the event's id for each match.
+pub(super) async fn ids(
+    tables: &dyn Tables,
+    filter: &Filter,
+    after: i64,
+    limit: i64,
+) -> Result<Vec<i64>, StoreError> {
+    page(tables, filter, after, limit, |search| tables.ids(search), |id| *id).await
+}
+
+async fn first_matches<T, F: Future<Output = Result<Vec<T>, StoreError>>>(
     tables: &dyn Tables,
     filter: &Filter,
     after: i64,

@@ -1,4 +1,5 @@
-//! The states of an event.
+//! The states of an event, which it has for each consumer. One that is neither running nor dead is
+//! superseded when a higher version turns up.
 //!
 //! ```text
 //!          waiting      ┌── fail, postpone or lapse ──┐
@@ -27,9 +28,12 @@ pub enum EntryState {
     /// The event is a dead letter: the inbox has given up on it. A dead letter is kept whole until
     /// it is requeued, replayed, redelivered or deleted.
     Dead,
-    /// The worker's [`Routes`](crate::Routes) had no route for the event's type. Its body is kept
-    /// for the retention time, and it runs if it is replayed or redelivered.
+    /// No consumer wanted the event, or the worker's [`Routes`](crate::Routes) had no route for its
+    /// type. Its body is kept for the retention time, and it runs if it is replayed or redelivered.
     Unrouted,
+    /// The event was skipped, because its object has a [higher version](super::Inbox::latest_by). Its
+    /// body is kept for the retention time.
+    Superseded,
 }
 
 impl EntryState {
@@ -38,14 +42,15 @@ impl EntryState {
         match self {
             Self::Pending => &[State::Pending, State::Waiting, State::Suspect],
             Self::Running => &[State::Running],
-            Self::Done => &[State::Done, State::Committed, State::Expired],
+            Self::Done => &[State::Done, State::Committed],
             Self::Dead => &[State::Dead],
-            Self::Unrouted => &[State::Unrouted, State::Expired],
+            Self::Unrouted => &[State::Unrouted],
+            Self::Superseded => &[State::Superseded],
         }
     }
 
     pub(super) fn of(state: State) -> Self {
-        let all = [Self::Pending, Self::Running, Self::Done, Self::Dead, Self::Unrouted];
+        let all = [Self::Pending, Self::Running, Self::Dead, Self::Unrouted, Self::Superseded];
         all.into_iter().find(|shown| shown.states().contains(&state)).unwrap_or(Self::Done)
     }
 }
@@ -64,15 +69,16 @@ pub(super) enum State {
     Dead,
     Done,
     Unrouted,
+    Superseded,
     /// Only its key's hashes are left. If it was running, so is its job, until the handler ends.
     Erased,
-    /// Done, unrouted or erased for longer than the retention time, and not yet deleted.
+    /// Finished or erased for longer than the retention time, and not yet deleted.
     Expired,
 }
 
 impl State {
     /// In the order of the variants.
-    pub(super) const ALL: [(Self, &'static str); 10] = [
+    pub(super) const ALL: [(Self, &'static str); 11] = [
         (Self::Pending, "pending"),
         (Self::Waiting, "waiting"),
         (Self::Suspect, "suspect"),
@@ -81,6 +87,7 @@ impl State {
         (Self::Dead, "dead"),
         (Self::Done, "done"),
         (Self::Unrouted, "unrouted"),
+        (Self::Superseded, "superseded"),
         (Self::Erased, "erased"),
         (Self::Expired, "expired"),
     ];

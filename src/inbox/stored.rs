@@ -33,12 +33,15 @@ struct Request {
     /// Left out for the whole body.
     #[serde(skip_serializing_if = "Option::is_none")]
     coverage: Option<Coverage>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    item_index: Option<usize>,
 }
 
 impl StoredDelivery {
     /// The event has no id, time or key yet.
     pub(super) fn of(
         delivery: &Delivery,
+        action_field: Option<&str>,
         trace_context: Option<String>,
     ) -> Result<Self, StoreError> {
         let record = &*delivery.0;
@@ -48,9 +51,7 @@ impl StoredDelivery {
             tenant: record.tenant.clone(),
             event_id: record.event_id().map(str::to_owned),
             event_type: record.event_type().map(str::to_owned),
-            full_type: record
-                .event()
-                .and_then(|event| record.type_with_action(event.scheme.action_field)),
+            full_type: record.type_with_action(action_field),
             ..Event::default()
         };
         let request = Request {
@@ -61,6 +62,7 @@ impl StoredDelivery {
             headers: record.headers.clone(),
             trace_context,
             coverage: Some(record.coverage).filter(|coverage| !coverage.is_whole()),
+            item_index: delivery.item_index(),
         };
         let request = serde_json::to_string(&request).map_err(StoreError::new)?;
         Ok(Self {
@@ -80,7 +82,11 @@ impl StoredDelivery {
             return Err(StoreError::of(StoreErrorKind::Corrupt, message));
         };
         Ok(Delivery(Arc::new(Record {
-            origin: Origin::Inbox { sender: event.sender, family: request.family },
+            origin: Origin::Inbox {
+                sender: event.sender,
+                family: request.family,
+                item_index: request.item_index,
+            },
             scope: event.scope.into(),
             tenant: event.tenant,
             retention: duration(self.retention_ms),

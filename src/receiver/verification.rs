@@ -236,6 +236,6 @@ fn is_batch(scheme: &Scheme, body: &[u8]) -> bool {
     };
     let scheme = scheme.description();
     is_array(&[])
-        || scheme.batches.iter().any(|pointer| is_array(pointer.keys()))
+        || scheme.batch.arrays.iter().any(|pointer| is_array(pointer.keys()))
         || scheme.typed_batch.is_some_and(has_several)
 }

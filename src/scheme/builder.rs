@@ -72,7 +72,7 @@ impl SchemeBuilder {
             event_type: Vec::new(),
             form_type: None,
             action_field: None,
-            batches: Vec::new(),
+            batch: Default::default(),
             typed_batch: None,
             naming: Naming::default(),
             event_time: Vec::new(),
@@ -222,9 +222,24 @@ impl SchemeBuilder {
 
     /// Marks a delivery as a batch of events if its body has an array at this JSON pointer.
     ///
-    /// A receiver's `event_types` filter never drops a batch.
+    /// The pointer `""` stands for a body that is an array. A receiver's `event_types` filter never
+    /// drops a batch, and an inbox with `split_batches` stores each item as an event of its own.
     pub fn batch_at(self, pointer: &str) -> Self {
-        self.with(json_pointer(pointer), |scheme, pointer| scheme.batches.push(pointer))
+        self.with(json_pointer(pointer), |scheme, pointer| scheme.batch.arrays.push(pointer))
+    }
+
+    /// Sets where an item of a [batch](Self::batch_at) has its id, as a JSON pointer into the item.
+    ///
+    /// The id must be unique among all of the sender's items. Call this again to add a fallback.
+    pub fn item_id_at(self, pointer: &str) -> Self {
+        self.with(json_pointer(pointer), |scheme, pointer| scheme.batch.item_id.push(pointer))
+    }
+
+    /// Sets where an item of a [batch](Self::batch_at) has its type, as a JSON pointer into the item.
+    ///
+    /// If the batch itself has a type, its items have that one. Call this again to add a fallback.
+    pub fn item_type_at(self, pointer: &str) -> Self {
+        self.with(json_pointer(pointer), |scheme, pointer| scheme.batch.item_type.push(pointer))
     }
 
     /// Sets where the JSON body says when its event happened, for a sender that signs no

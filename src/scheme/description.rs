@@ -3,7 +3,7 @@ use std::time::Duration;
 use http::{HeaderName, StatusCode};
 
 use super::{
-    AccountRule, Coverage, Format, HandshakeRules, KeySource, Location, Naming, OutcomeKind,
+    AccountRule, Batch, Coverage, Format, HandshakeRules, KeySource, Location, Naming, OutcomeKind,
     ReplyRules, Retries, Setting,
 };
 use crate::crypto::{Algorithm, Encoding, KeyRule, KeySpec};
@@ -42,8 +42,8 @@ pub(crate) struct Description {
     /// The field of the body that narrows the type, as `opened` narrows `pull_request`. A `/` leads
     /// into an object.
     pub(crate) action_field: Option<&'static str>,
-    pub(crate) batches: Vec<Pointer>,
-    /// Like `batches`, but the type is the first item's, so a batch of one can be filtered.
+    pub(crate) batch: Batch,
+    /// An array whose first item gives the delivery's type, so a batch of one can be filtered.
     pub(crate) typed_batch: Option<&'static str>,
     pub(crate) naming: Naming,
     pub(crate) event_time: Vec<EventTime>,

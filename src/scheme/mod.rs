@@ -39,6 +39,7 @@
 //! ```
 
 mod account;
+mod batch;
 mod builder;
 mod coverage;
 mod custom_check;
@@ -64,6 +65,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use account::AccountRule;
+pub(crate) use batch::Batch;
 pub use builder::SchemeBuilder;
 pub use coverage::Coverage;
 pub use custom_check::{Check, Proof, UnverifiedRequest};

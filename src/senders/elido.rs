@@ -72,4 +72,8 @@ fn elido_envelope(name: &str) -> SchemeBuilder {
         .event_type(Location::json("/type"))
         .batch_at("/data")
         .batch_at("/events")
+        .batch_at("")
+        .item_id_at("/event_id")
+        .item_id_at("/id")
+        .item_type_at("/type")
 }

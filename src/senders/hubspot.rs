@@ -2,7 +2,7 @@ use std::borrow::Cow;
 
 use super::preset;
 use crate::crypto::sha256;
-use crate::scheme::{Dialect, Encoding, KeyForm, Location, Retries, Scheme, TimeFormat};
+use crate::scheme::{Dialect, Encoding, KeyForm, Location, Retries, Scheme, TimeFormat, naming};
 use crate::wire::{RequestLine, json};
 
 /// Returns the preset for HubSpot's v3 signature.
@@ -17,6 +17,13 @@ pub fn hubspot() -> Scheme {
             .timestamp(Location::header("X-HubSpot-Request-Timestamp"), TimeFormat::UnixMillis)
             .signs("{method}{url}{body}{timestamp}")
             .named_by_digest(KeyForm::Retry, &[], events_without_attempts)
+            .batch_at("")
+            .item_id_at("/eventId")
+            .item_type_at("/subscriptionType")
+            // HubSpot does not promise that an `eventId` is unique.
+            .change(|scheme| {
+                scheme.batch.fingerprint = Some(|item| naming::body_without(item, "attemptNumber"));
+            })
             .dialect(&HubSpot)
             .retries(Retries::ServerErrors),
     )

@@ -12,6 +12,9 @@ pub fn line() -> Scheme {
     preset(
         base64_header("line", "x-line-signature")
             .handshake(Handshake::EmptyEvents)
+            .batch_at("/events")
+            .item_id_at("/webhookEventId")
+            .item_type_at("/type")
             .named_by_digest(KeyForm::NarrowerDigest, &["/events/0/webhookEventId"], as_first_sent)
             .dated_by("/events/0/timestamp"),
     )

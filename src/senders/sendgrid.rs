@@ -18,6 +18,9 @@ pub fn sendgrid() -> Scheme {
             )
             .tolerance(25 * HOUR)
             .signs("{timestamp}{body}")
+            .batch_at("")
+            .item_id_at("/sg_event_id")
+            .item_type_at("/event")
             .named_by(KeyForm::Retry, &["/0/sg_event_id"]),
     )
 }

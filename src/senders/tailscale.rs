@@ -8,6 +8,8 @@ use crate::scheme::{KeyForm, Scheme};
 pub fn tailscale() -> Scheme {
     preset(
         timed_list("tailscale", "Tailscale-Webhook-Signature", "t=", "v1=")
+            .batch_at("")
+            .item_type_at("/type")
             .named_by(KeyForm::Digest, &["/0/timestamp"]),
     )
 }

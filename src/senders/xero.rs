@@ -12,6 +12,9 @@ pub fn xero() -> Scheme {
         base64_header("xero", "x-xero-signature")
             .empty_error_bodies()
             .handshake(Handshake::EmptyEvents)
+            .batch_at("/events")
+            .item_type_at("/eventCategory")
+            .change(|scheme| scheme.action_field = Some("eventType"))
             .named_by(KeyForm::Digest, &["/events/0/eventDateUtc"])
             .dated_by("/events/0/eventDateUtc"),
     )

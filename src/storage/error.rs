@@ -49,6 +49,10 @@ pub enum StoreErrorKind {
     TooOld,
     /// The events cannot be replayed, because their bodies are no longer kept.
     BodyNotKept,
+    /// The inbox has no consumer of that name.
+    UnknownConsumer,
+    /// The consumer cannot be removed, because it has jobs that are pending, running or dead.
+    UnfinishedJobs,
 }
 
 impl StoreError {

@@ -149,9 +149,14 @@ impl<'a> Event<'_, 'a> {
         }
         let in_header =
             || scheme.format.signs_id_header().then(|| header_text(self.headers.id)).flatten();
-        // Whoever has seen a shared token has the secret, and so is as good as the sender.
-        let trusts_body = self.coverage().is_whole() || scheme.algorithm == Algorithm::SharedToken;
-        in_header().or_else(|| trusts_body.then(|| in_json(self.body, &scheme.event_id)).flatten())
+        let in_body = || in_json(self.body, &scheme.event_id);
+        in_header().or_else(|| self.trusts_body().then(in_body).flatten())
+    }
+
+    /// Whoever has seen a shared token has the secret, and so is as good as the sender.
+    #[inline]
+    pub(crate) fn trusts_body(&self) -> bool {
+        self.coverage().is_whole() || self.scheme.algorithm == Algorithm::SharedToken
     }
 
     /// For a request with no [signed id](Self::signed_id).

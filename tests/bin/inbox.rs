@@ -13,7 +13,7 @@ use crate::process::{ESCAPES, File, Ran, finish, hookproof, run};
 use crate::support::eventually;
 use crate::support::places::{PASSWORD, Place};
 
-struct Database(TempDir);
+pub(crate) struct Database(TempDir);
 
 impl Database {
     fn missing() -> Self {
@@ -21,7 +21,7 @@ impl Database {
     }
 
     /// The dead letters 1 to 3, and one finished event.
-    async fn filled() -> (Self, Inbox) {
+    pub(crate) async fn filled() -> (Self, Inbox) {
         let database = Self::missing();
         let inbox = Inbox::sqlite(database.path()).await.unwrap();
         for id in ["bad_1", "bad_2", "bad_3", "good"] {
@@ -43,7 +43,7 @@ impl Database {
         self.0.path().join("inbox.db").to_str().unwrap().into()
     }
 
-    fn run(&self, arguments: &[&str]) -> Ran {
+    pub(crate) fn run(&self, arguments: &[&str]) -> Ran {
         finish(hookproof(&["inbox"]).args(arguments).args(["--database", &self.path()]))
     }
 }
@@ -54,13 +54,13 @@ async fn counts_are_the_default_and_the_database_may_come_from_a_variable() {
     let counts = database.run(&["counts", "--json"]).json(0);
     assert_eq!(
         counts,
-        json!({ "pending": 0, "retrying": 0, "running": 0, "done": 1, "unrouted": 0, "dead": 3 })
+        json!({ "pending": 0, "retrying": 0, "running": 0, "done": 1, "unrouted": 0, "superseded": 0, "dead": 3, "paused": [], "limited": [] })
     );
     drop(inbox);
     let url = format!("sqlite://{}", database.path());
     finish(hookproof(&["inbox"]).env("HOOKPROOF_DATABASE", url)).assert_says(
         0,
-        "pending   0\nretrying  0\nrunning   0\ndone      1\nunrouted  0\ndead      3\n",
+        "pending     0\nretrying    0\nrunning     0\ndone        1\nunrouted    0\nsuperseded  0\ndead        3\n",
     );
 }
 

@@ -9,7 +9,7 @@ use hookproof::{HandlerError, senders};
 use serde_json::json;
 use tokio::time::sleep;
 
-use crate::support::durable::{Runs, accept_all, found, of_tenant, reach};
+use crate::support::durable::*;
 use crate::support::places::Place;
 use crate::support::*;
 
@@ -201,7 +201,7 @@ pub(crate) async fn counts_tell_retrying_events_from_new_ones(place: Place) {
     accept_all(&inbox, ["new"]).await;
     assert_eq!(
         json!(inbox.counts().await.unwrap()),
-        json!({ "pending": 2, "retrying": 1, "running": 0, "done": 0, "unrouted": 0, "dead": 0 })
+        json!({ "pending": 2, "retrying": 1, "running": 0, "done": 0, "unrouted": 0, "superseded": 0, "dead": 0 })
     );
 }
 
@@ -259,4 +259,30 @@ async fn postgres_reads_few_rows_to_find_an_event_by_its_id() {
         let rows = rows_read().await - before;
         assert!(rows < 100, "{rows} rows after {preparation}");
     }
+}
+
+pub(crate) async fn missing_gives_the_ids_that_were_never_accepted(place: Place) {
+    use hookproof::testing::{Sample, TestSender};
+
+    let (inbox, github) = (place.inbox().await, TestSender::new(hookproof::senders::github()));
+    accept_all(&inbox, ["done", "erased"]).await;
+    Runs::of_all_due(&inbox).await;
+    inbox.erase(&Filter::new().event_id("erased")).await.unwrap();
+    accept_for(&inbox, "acme", ["ü\0%"]).await;
+    inbox
+        .accept(github.delivery(&Sample::json(json!({})).id("guid").event_type("push")))
+        .await
+        .unwrap();
+    let asked = ["new", "done", "erased", "ü\0%", "guid", "", "new", "DONE"];
+    let missing = async |filter| inbox.missing(&filter, &asked).await.unwrap();
+    assert_eq!(missing(Filter::new()).await, ["new", "", "DONE"]);
+    assert_eq!(missing(Filter::new().sender("dosya")).await, ["new", "guid", "", "DONE"]);
+    assert_eq!(
+        missing(Filter::new().tenant("acme")).await,
+        ["new", "done", "erased", "guid", "", "DONE"]
+    );
+    assert_eq!(missing(Filter::new().scope("other")).await.len(), 7);
+    let many = [serial_ids("e", 2500), vec!["done".into()]].concat();
+    assert_eq!(inbox.missing(&Filter::new(), &many).await.unwrap(), many[..2500]);
+    assert_refused(inbox.missing(&dead_letters(), &asked).await, "cannot select by `state`");
 }

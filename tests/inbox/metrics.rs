@@ -29,14 +29,22 @@ async fn counters_start_at_0_so_that_the_first_dead_letter_is_an_increase() {
         })
         .spawn();
     let at_the_start = [
-        r#"hookproof_inbox_dead_letters_total{inbox="webhooks.db"} 0"#,
+        r#"hookproof_inbox_dead_letters_total{inbox="webhooks.db",consumer="default"} 0"#,
         r#"hookproof_requests_total{sender="dosya",scope="",outcome="store_unavailable"} 0"#,
     ];
     shows(&recorder, &at_the_start).await;
     accept_all(&inbox, ["good"]).await;
-    shows(&recorder, &[r#"attempts_total{sender="dosya",scope="",outcome="dead"} 0"#]).await;
+    shows(
+        &recorder,
+        &[r#"attempts_total{sender="dosya",scope="",consumer="default",outcome="dead"} 0"#],
+    )
+    .await;
     accept_all(&inbox, ["bad"]).await;
-    shows(&recorder, &[r#"hookproof_inbox_dead_letters_total{inbox="webhooks.db"} 1"#]).await;
+    shows(
+        &recorder,
+        &[r#"hookproof_inbox_dead_letters_total{inbox="webhooks.db",consumer="default"} 1"#],
+    )
+    .await;
 }
 
 #[tokio::test]
@@ -53,10 +61,10 @@ async fn gauges_show_the_events_that_are_not_due() {
         .on(senders::dosya(), "dies", async |_: Value, _| Err(HandlerError::permanent("no")));
     inbox.worker(routes.handler()).backoff(secs(3600), secs(3600)).spawn();
     let gauges = [
-        r#"hookproof_inbox_backlog_events{inbox="webhooks.db"} 0"#,
-        r#"hookproof_inbox_retrying_events{inbox="webhooks.db"} 3"#,
-        r#"hookproof_inbox_dead_events{inbox="webhooks.db"} 2"#,
-        r#"hookproof_inbox_unrouted_events{inbox="webhooks.db"} 1"#,
+        r#"hookproof_inbox_backlog_events{inbox="webhooks.db",consumer="default"} 0"#,
+        r#"hookproof_inbox_retrying_events{inbox="webhooks.db",consumer="default"} 3"#,
+        r#"hookproof_inbox_dead_events{inbox="webhooks.db",consumer="default"} 2"#,
+        r#"hookproof_inbox_unrouted_events{inbox="webhooks.db",consumer="default"} 1"#,
     ];
     shows(&recorder, &gauges).await;
     let text = recorder.handle().render();
@@ -103,13 +111,29 @@ async fn metrics_have_no_label_that_a_stranger_or_a_tenant_chooses() {
         r#"hookproof_requests_total{sender="dosya",scope="files",outcome="handled"} 2"#,
         r#"hookproof_requests_total{sender="dosya",scope="files",outcome="duplicate"} 1"#,
         r#"hookproof_request_duration_seconds_count{sender="dosya",scope="files",outcome="unverified"} 1"#,
-        r#"hookproof_inbox_attempts_total{sender="dosya",scope="files",outcome="handled"} 2"#,
-        r#"hookproof_inbox_attempt_duration_seconds_count{sender="dosya",scope="files",outcome="handled"} 2"#,
-        r#"hookproof_inbox_backlog_events{inbox="webhooks.db"} 1"#,
-        r#"hookproof_inbox_backlog_age_seconds{inbox="webhooks.db"}"#,
+        r#"hookproof_inbox_attempts_total{sender="dosya",scope="files",consumer="default",outcome="handled"} 2"#,
+        r#"hookproof_inbox_attempt_duration_seconds_count{sender="dosya",scope="files",consumer="default",outcome="handled"} 2"#,
+        r#"hookproof_inbox_backlog_events{inbox="webhooks.db",consumer="default"} 1"#,
+        r#"hookproof_inbox_backlog_age_seconds{inbox="webhooks.db",consumer="default"}"#,
     ];
     shows(&recorder, &expected).await;
     let text = || recorder.handle().render();
     Runs::of_all_due(&inbox).await;
     assert!(!text().contains("acme") && !text().contains("secret"), "{}", text());
+}
+
+#[tokio::test]
+async fn a_consumer_with_no_worker_has_gauges_too() {
+    let recorder = PrometheusBuilder::new().build_recorder();
+    let _guard = metrics::set_default_local_recorder(&recorder);
+    let place = Place::sqlite().await;
+    let inbox = place.inbox().await;
+    inbox.add_consumer("audit", &Filter::new()).await.unwrap();
+    accept_all(&inbox, ["e1", "e2"]).await;
+    inbox.worker(async |_| Ok(())).consumer("audit").spawn();
+    let expected = [
+        r#"hookproof_inbox_attempts_total{sender="dosya",scope="",consumer="audit",outcome="handled"} 2"#,
+        r#"hookproof_inbox_backlog_events{inbox="webhooks.db",consumer="default"} 2"#,
+    ];
+    shows(&recorder, &expected).await;
 }

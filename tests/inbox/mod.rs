@@ -1,19 +1,25 @@
 //! The same scenarios on SQLite and on PostgreSQL.
 
 mod accepting;
+mod batch_workers;
 mod beside_a_store;
+mod consumers;
 mod dead_letters;
 mod finding;
+mod latest;
 #[cfg(feature = "metrics")]
 mod metrics;
+mod model;
 mod observing;
 mod options;
 mod ordering;
+mod pauses_and_limits;
 mod recovery;
 mod replay_and_erasure;
 mod resends;
 mod routing;
 mod scheduling;
+mod splitting;
 #[cfg(feature = "sqlx-0_9")]
 mod transactions;
 mod workers;
@@ -93,4 +99,39 @@ on_both_databases![
     scheduling::a_quick_worker_takes_no_more_than_it_has_places_for,
     scheduling::a_deadline_stops_handlers_and_hands_their_events_back,
     scheduling::an_idle_worker_runs_each_new_event_once,
+    finding::missing_gives_the_ids_that_were_never_accepted,
+    consumers::one_consumers_failure_neither_delays_nor_repeats_another,
+    consumers::a_body_goes_when_the_last_consumer_has_finished,
+    consumers::an_event_is_remembered_while_any_consumer_needs_it,
+    consumers::a_new_consumer_is_given_the_kept_past_that_it_wants,
+    consumers::an_event_that_no_consumer_wants_is_unrouted,
+    consumers::a_consumer_with_jobs_is_removed_only_when_that_is_asked_for,
+    consumers::a_removal_amid_deliveries_leaves_no_job,
+    consumers::deleting_for_one_consumer_loses_nothing_of_another,
+    consumers::a_page_never_splits_an_events_entries,
+    consumers::mistakes_about_consumers_are_refused,
+    consumers::work_that_runs_once_runs_once_for_each_consumer,
+    pauses_and_limits::a_pause_holds_its_events_and_they_resume_in_order,
+    pauses_and_limits::a_busy_worker_takes_nothing_after_a_pause,
+    pauses_and_limits::waiting_does_not_count_as_postponing,
+    pauses_and_limits::suspects_obey_pauses_and_limits,
+    pauses_and_limits::five_workers_share_a_rate_and_each_tenants_places,
+    pauses_and_limits::a_limit_blocks_only_its_own_events_until_it_is_cleared,
+    pauses_and_limits::tenants_take_turns_at_a_shared_limit,
+    pauses_and_limits::a_busy_consumer_does_not_keep_a_shared_place_for_ever,
+    pauses_and_limits::mistakes_about_pauses_and_limits_are_refused,
+    latest::a_lower_version_never_runs_after_a_higher_one,
+    latest::a_running_version_ends_first_and_is_not_retried,
+    latest::a_dead_version_supersedes_nothing_and_each_consumer_has_its_own,
+    latest::a_version_is_remembered_while_an_older_event_could_run,
+    splitting::one_bad_click_is_one_dead_letter,
+    splitting::an_item_has_its_exact_bytes_and_its_place_in_its_line,
+    splitting::a_batch_is_stored_in_one_commit,
+    splitting::a_batch_that_was_stored_whole_is_not_split_later,
+    splitting::a_batch_of_too_many_items_is_kept_whole,
+    batch_workers::a_failure_retries_only_its_own_event,
+    batch_workers::a_batch_waits_until_it_is_full_or_its_time_is_up,
+    batch_workers::an_event_that_breaks_its_batch_dies_alone,
+    batch_workers::a_batch_has_one_event_of_a_line_and_none_that_is_damaged,
+    model::all_parts_work_together,
 ];

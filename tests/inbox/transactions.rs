@@ -195,3 +195,30 @@ async fn a_committed_event_is_done_at_once_and_does_not_run_again_if_its_worker_
     reach(&inbox, EntryState::Done, 2).await;
     assert_eq!(runs.ids(), ["a-2"]);
 }
+
+#[tokio::test]
+async fn each_consumer_commits_its_own_work_also_in_batches() {
+    let place = place_with_effects().await;
+    let (inbox, pool) = (place.inbox().await, place.pool());
+    let store = PostgresStore::connect(place.options()).await.unwrap();
+    inbox.add_consumer("audit", &Filter::new()).await.unwrap();
+    accept_all(&inbox, ["e1", "e2", "e3"]).await;
+    let own = inbox.clone();
+    let work = move |deliveries: Vec<Delivery>| {
+        let (inbox, pool, store) = (own.clone(), pool.clone(), store.clone());
+        async move {
+            let mut transaction = begin_work(&pool, &deliveries[0]).await.unwrap();
+            for delivery in &deliveries {
+                assert!(store.first_time_in(&mut transaction, delivery).await.unwrap());
+                inbox.finish_in(&mut transaction, delivery).await.unwrap();
+            }
+            transaction.commit().await.unwrap();
+            Vec::new()
+        }
+    };
+    for (name, done) in [("audit", 3), ("default", 6)] {
+        inbox.batch_worker(work.clone()).consumer(name).run_until_idle().await.unwrap();
+        assert_eq!(inbox.counts().await.unwrap().done(), done);
+    }
+    assert_eq!(place.count("effects").await, 2);
+}

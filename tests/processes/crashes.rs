@@ -4,7 +4,7 @@ use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 
 use futures_util::StreamExt;
-use hookproof::inbox::EntryState;
+use hookproof::inbox::{EntryState, Filter};
 
 use crate::node::CONCURRENCY;
 use crate::process::Fleet;
@@ -71,29 +71,39 @@ pub(crate) async fn kills_lose_nothing(place: Place) {
     print!("{total} reruns after {KILLS} kills ");
 }
 
-pub(crate) async fn poison_dies_alone(place: Place) {
+/// The three kinds of worker mostly wait for leases, so they run side by side.
+pub(crate) async fn poison_dies_alone(new_place: impl AsyncFn() -> Place) {
+    let with = async |role| poison_dies_alone_in(new_place().await, role).await;
+    tokio::join!(with("worker"), with("batches"), with("consumers"));
+}
+
+async fn poison_dies_alone_in(place: Place, role: &str) {
     let (fleet, sender) = (Fleet::new(place), Sender::new());
     let (receiver, inbox) = (fleet.start("inbox").await, fleet.place.inbox().await);
+    // Its events run in the same process, and the poison is harmless to it.
+    let has_audit = role == "consumers";
+    if has_audit {
+        inbox.add_consumer("audit", &Filter::new()).await.unwrap();
+    }
     // The slow ones are still running beside it whenever it strikes.
     for serial in 0..=60 {
         let id = if serial == 5 { "poison".into() } else { format!("slow-{serial}") };
         sender.deliver(|| receiver.url.clone(), &id).await;
     }
-    let (mut worker, mut deaths) = (fleet.start("worker").await, 0);
+    let (mut worker, mut deaths) = (fleet.start(role).await, 0);
     let supervise = async || {
         if worker.child.try_wait().unwrap().is_some() {
-            (worker, deaths) = (fleet.start("worker").await, deaths + 1);
+            (worker, deaths) = (fleet.start(role).await, deaths + 1);
         }
         let counts = inbox.counts().await.unwrap();
         counts.pending() + counts.running() == 0
     };
     eventually("the inbox empties", supervise).await;
 
-    let dead =
-        inbox.find(&hookproof::inbox::Filter::new().state(EntryState::Dead), 0, 100).await.unwrap();
+    let dead = inbox.find(&Filter::new().state(EntryState::Dead), 0, 100).await.unwrap();
     assert_eq!(dead.iter().map(|entry| entry.event_id()).collect::<Vec<_>>(), [Some("poison")]);
     assert!(dead[0].last_error().unwrap().contains("worker died"));
-    assert_eq!((deaths, fleet.noted("end").len()), (5, 60));
+    assert_eq!((deaths, fleet.noted("end").len()), (5, if has_audit { 121 } else { 60 }));
 }
 
 /// Only the events that count as running can be repeated, or become suspects.

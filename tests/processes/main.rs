@@ -13,6 +13,7 @@ mod crashes;
 mod exactly_once;
 #[cfg(any(feature = "redis", feature = "postgres"))]
 mod failovers;
+mod limits;
 mod node;
 mod outages;
 mod process;
@@ -84,7 +85,8 @@ fn main() -> ExitCode {
         "sqlite::kills_lose_nothing" => crashes::kills_lose_nothing(Place::sqlite().await),
         "sqlite::a_kill_repeats_little" =>
             crashes::a_kill_amid_quick_events_costs_no_more_than_the_concurrency(Place::sqlite().await),
-        "sqlite::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::sqlite().await),
+        "sqlite::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::sqlite),
+        "sqlite::limits_outlast_kills" => limits::kills_neither_break_a_limit_nor_use_it_up(Place::sqlite().await),
         "sqlite::a_full_disk_gets_no_2xx" => unwritable::a_full_disk(Place::sqlite().await),
     ]);
     #[cfg(feature = "redis")]
@@ -108,7 +110,8 @@ fn main() -> ExitCode {
         "postgres::kills_lose_nothing" => crashes::kills_lose_nothing(Place::postgres().await),
         "postgres::a_kill_repeats_little" =>
             crashes::a_kill_amid_quick_events_costs_no_more_than_the_concurrency(Place::postgres().await),
-        "postgres::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::postgres().await),
+        "postgres::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::postgres),
+        "postgres::limits_outlast_kills" => limits::kills_neither_break_a_limit_nor_use_it_up(Place::postgres().await),
         "postgres::a_read_only_database_gets_no_2xx" =>
             unwritable::a_read_only_database(Place::postgres().await),
         "postgres::a_store_follows_a_failover" => failovers::postgres::standby("receiver"),

@@ -7,13 +7,15 @@ use std::sync::LazyLock;
 use std::time::UNIX_EPOCH;
 
 use axum::routing::post;
+use futures_util::future::join_all;
 use hookproof::{Delivery, HandlerError, Receiver, dedup, senders};
 
 use crate::support::places::Place;
 use crate::support::{ms, secs, verifier};
 
-/// `receiver`, which runs events itself; `inbox`, which stores them; `worker`; `inbox,worker`; or
-/// `committer`, a worker that finishes each event in the transaction of its work.
+/// `receiver`, which runs events itself; `inbox`, which stores them; `worker`; `inbox,worker`;
+/// `batches`, a batch worker; `consumers`, a worker for each consumer; or `committer`, a worker that
+/// finishes each event in the transaction of its work.
 pub(crate) const ROLE: &str = "NODE_ROLE";
 pub(crate) const URL: &str = "NODE_URL";
 pub(crate) const JOURNAL: &str = "NODE_JOURNAL";
@@ -29,7 +31,10 @@ pub(crate) fn note(what: &str, id: &str) {
 }
 
 async fn work(delivery: Delivery) -> Result<(), HandlerError> {
-    let id = delivery.event_id().unwrap();
+    let mut id = delivery.event_id().unwrap().into_owned();
+    if let Some(name) = delivery.consumer().filter(|name| *name != "default") {
+        id = format!("{id}@{name}");
+    }
     note("start", &id);
     if !id.starts_with("quick") {
         tokio::time::sleep(ms(if id.starts_with("slow") { 200 } else { 2 })).await;
@@ -71,6 +76,15 @@ pub(crate) async fn run(role: &str) {
         let inbox = place.inbox().await.order_by(|delivery| line_of(&delivery.event_id()?));
         if role.ends_with("worker") {
             inbox.worker(work).concurrency(CONCURRENCY).lease(lease).spawn();
+        }
+        if role == "batches" {
+            let each = |deliveries: Vec<_>| join_all(deliveries.into_iter().map(work));
+            inbox.batch_worker(each).batch_size(CONCURRENCY / 2).lease(lease).spawn();
+        }
+        for (name, _) in
+            if role == "consumers" { inbox.consumers().await.unwrap() } else { Vec::new() }
+        {
+            inbox.worker(work).consumer(&name).concurrency(CONCURRENCY).lease(lease).spawn();
         }
         #[cfg(feature = "sqlx-0_9")]
         if role == "committer" {

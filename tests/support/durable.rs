@@ -90,9 +90,7 @@ impl Runs {
 
     /// Runs all that is due with a handler that succeeds, one at a time, and returns their ids.
     pub(crate) async fn of_all_due(inbox: &Inbox) -> Vec<String> {
-        let runs = Self::default();
-        runs.worker(inbox, async |_| Ok(())).concurrency(1).run_until_idle().await.unwrap();
-        runs.ids()
+        run_all_for(inbox, "default").await
     }
 
     pub(crate) fn all(&self) -> Vec<Delivery> {
@@ -110,4 +108,40 @@ pub(crate) async fn reach(inbox: &Inbox, state: EntryState, count: usize) -> Vec
         async || inbox.find(&hookproof::inbox::Filter::new().state(state), 0, 1000).await.unwrap();
     eventually(&format!("{count} {state:?}"), async || list().await.len() == count).await;
     list().await
+}
+
+/// Runs all that is due for `consumer` with a handler that succeeds, one at a time, and returns their ids.
+pub(crate) async fn run_all_for(inbox: &Inbox, consumer: &str) -> Vec<String> {
+    let runs = Runs::default();
+    runs.worker(inbox, async |_| Ok(()))
+        .consumer(consumer)
+        .concurrency(1)
+        .run_until_idle()
+        .await
+        .unwrap();
+    runs.ids()
+}
+
+pub(crate) async fn accept_for(
+    inbox: &Inbox,
+    tenant: &str,
+    ids: impl IntoIterator<Item = impl AsRef<str>>,
+) {
+    for id in ids {
+        inbox.accept(delivery(id.as_ref()).for_tenant(tenant)).await.unwrap();
+    }
+}
+
+/// The ids `PREFIX0` and so on.
+pub(crate) fn serial_ids(prefix: &str, count: usize) -> Vec<String> {
+    (0..count).map(|serial| format!("{prefix}{serial}")).collect()
+}
+
+#[track_caller]
+pub(crate) fn assert_refused<T: std::fmt::Debug>(
+    result: Result<T, hookproof::inbox::StoreError>,
+    cause: &str,
+) {
+    let message = result.unwrap_err().to_string();
+    assert!(message.contains(cause), "{message}");
 }

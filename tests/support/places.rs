@@ -188,10 +188,10 @@ impl Place {
             if self.is_postgres() { (", retention_ms, keep_ms", ", 3600000, 0") } else { ("", "") };
         let rest = match state {
             "done" => format!(
-                "INSERT INTO hookproof_inbox_results (event, expires_at, attempts, unrouted) SELECT id, {later}, 1, false FROM {seeded}"
+                "INSERT INTO hookproof_inbox_results (event, expires_at, attempts) SELECT id, {later}, 1 FROM {seeded}"
             ),
             _ => format!(
-                "INSERT INTO hookproof_inbox_bodies SELECT id, 3600000, 0, NULL, {REQUEST}, {body} FROM {seeded};
+                "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, request, body) SELECT id, 3600000, 0, {REQUEST}, {body} FROM {seeded};
                 INSERT INTO hookproof_inbox_jobs (event, queue, typed_queue, arrival, queued_at, due_at, state{more_columns})
                 SELECT id, coalesce({tenant}, -1), coalesce({tenant}, -1), id, received_at, received_at, '{state}'{more_values} FROM {seeded}"
             ),

@@ -197,7 +197,7 @@ impl PostgresStore {
             let sql = database.table.sql(IS_FINISHED);
             is_first &= query_in(transaction, sql, &[former.as_str().into()]).await?.is_empty();
         }
-        let values = [key.as_str().into(), millis(record.retention).into()];
+        let values = [record.key_of_work(key.clone()).0.into(), millis(record.retention).into()];
         let sql = database.table.sql(FIRST_TIME);
         is_first = is_first && !query_in(transaction, sql, &values).await?.is_empty();
         if let Some(problem) = record.age_problem().filter(|_| is_first) {

@@ -9,10 +9,13 @@ use crate::inbox::stored::StoredDelivery;
 use crate::inbox::tables::NewEvent;
 use crate::storage::{Owner, StoreError, StoreErrorKind, millis, transfer_time};
 
-use super::copies::store_unless_known;
+use super::copies::{Arrival, is_known, store_unless_known};
 
 /// A longer trace context is not stored. W3C's `traceparent` and `tracestate` fit together.
 const MAX_TRACE_CONTEXT: usize = 1024;
+const MAX_ITEMS: usize = 10_000;
+/// Storing an item is given as much time as sending this many bytes.
+const ITEM_BYTES: usize = 1024;
 
 impl Inbox {
     /// Returns a handler that [accepts](Self::accept) each delivery into this inbox.
@@ -70,44 +73,74 @@ impl Inbox {
     /// # Errors
     ///
     /// Returns an error if the database refuses the write, is overloaded or times out. The timeout
-    /// is 2 s, plus 1 s for each 2 MiB of the body. If a handler passes the error on with `?`, the
-    /// sender gets a 503. Also returns an error if the delivery's signature [has come with another
-    /// body](StoreErrorKind::SignatureReused).
+    /// is 2 s, plus 1 s for each 2 MiB of the body or 2,048 items of a split batch. If a handler
+    /// passes the error on with `?`, the sender gets a 503. Also returns an error if the delivery's
+    /// signature [has come with another body](StoreErrorKind::SignatureReused).
     pub async fn accept(&self, delivery: Delivery) -> Result<(), StoreError> {
         let record = &delivery.0;
-        let items =
-            record.event().map(|event| record.signed_items(event.scheme)).unwrap_or_default();
-        let events = if items.is_empty() { std::slice::from_ref(&delivery) } else { &items };
-        for event in events {
-            let accept = self.accept_event(event);
-            let (is_new, _) = self.gate.pass(transfer_time(event.body().len()), accept).await?;
-            record.recorded.set(if is_new { Recorded::New } else { Recorded::Duplicate });
-            // Also for a duplicate, since the first copy's caller may have given up before this.
-            self.tables.wake_workers();
-        }
+        let parts = if self.settings.splits_batches { record.batch_items() } else { Vec::new() };
+        let extra_time = transfer_time(record.body.len() + ITEM_BYTES * parts.len().min(MAX_ITEMS));
+        let (is_new, _) = self.gate.pass(extra_time, self.store(&delivery, parts)).await?;
+        record.recorded.set(if is_new { Recorded::New } else { Recorded::Duplicate });
+        // Also for a duplicate, since the first copy's caller may have given up before this.
+        self.tables.wake_workers();
         Ok(())
     }
 
-    /// Returns `false` for a duplicate.
-    async fn accept_event(&self, delivery: &Delivery) -> Result<bool, StoreError> {
-        let (record, AcceptSettings { keep_ms, order_by, trace_context }) =
+    /// Returns `false` for a duplicate. `parts` are the items to split the delivery into.
+    async fn store(&self, delivery: &Delivery, parts: Vec<&[u8]>) -> Result<bool, StoreError> {
+        let (record, tables, count) = (&delivery.0, &*self.tables, parts.len());
+        if let Some(binding) = record.binding() {
+            self.bind_signature(binding, millis(record.retention)).await?;
+        }
+        let scheme = record.event().map(|event| event.scheme);
+        let items = match scheme {
+            // A handle that does not split may have stored the batch before.
+            Some(scheme)
+                if (1..=MAX_ITEMS).contains(&count) && !is_known(tables, record).await? =>
+            {
+                record.split(&scheme.batch, parts)
+            }
+            Some(scheme) => record.signed_items(scheme),
+            None => Vec::new(),
+        };
+        let refusal = match record.age_problem() {
+            _ if count > MAX_ITEMS => Some(format!(
+                "the batch has {count} items, and at most {MAX_ITEMS} can be split; requeue it to run it whole"
+            )),
+            problem => problem.map(|problem| format!("{problem}, or requeue it")),
+        };
+        let events = if items.is_empty() { std::slice::from_ref(delivery) } else { &items };
+        let arrivals = events.iter().map(|event| self.arrival(event, delivery, refusal.clone()));
+        store_unless_known(tables, arrivals.collect::<Result<_, _>>()?).await
+    }
+
+    /// `delivery` is `sent`, or one of its items.
+    fn arrival(
+        &self,
+        delivery: &Delivery,
+        sent: &Delivery,
+        refusal: Option<String>,
+    ) -> Result<Arrival, StoreError> {
+        let (record, AcceptSettings { keep_ms, order_by, latest_by, trace_context, .. }) =
             (&delivery.0, &self.settings);
         let former_keys = record.former_keys();
         let trace_context = call("trace_context", trace_context, delivery)
             .filter(|context| context.len() <= MAX_TRACE_CONTEXT);
+        let (object, version) = call("latest_by", latest_by, delivery).unzip();
+        let line = object.or_else(|| call("order_by", order_by, delivery));
+        let action_field = sent.0.event().and_then(|event| event.scheme.action_field);
         let mut event = NewEvent {
             key: record.key().cloned().unwrap_or_else(|| record.unique_key()),
-            delivery: StoredDelivery::of(delivery, trace_context)?,
+            delivery: StoredDelivery::of(delivery, action_field, trace_context)?,
             keep_ms: *keep_ms,
-            order_key: call("order_by", order_by, delivery).map(|name| line_of(delivery, &name)),
-            heeds_store: !record.recorded.is_in_apps_transaction(),
-            refusal: record.age_problem().map(|problem| format!("{problem}, or requeue it")),
+            version: version.map(|version| i64::MIN.wrapping_add_unsigned(version)),
+            order_key: line.map(|name| line_of(delivery, &name)),
+            heeds_store: !sent.0.recorded.is_in_apps_transaction(),
+            refusal,
         };
         event.delivery.event.set_key(&event.key);
-        if let Some(binding) = record.binding() {
-            self.bind_signature(binding, millis(record.retention)).await?;
-        }
-        store_unless_known(&*self.tables, event, former_keys, record.coverage.is_whole()).await
+        Ok(Arrival { event, former_keys, is_body_signed: record.coverage.is_whole() })
     }
 
     /// Refuses a signature that has come with another body.
@@ -121,7 +154,7 @@ impl Inbox {
 }
 
 /// Some senders never retry, so a panic must not keep the event from being stored.
-fn call(name: &str, function: &Option<Reader>, delivery: &Delivery) -> Option<String> {
+fn call<T>(name: &str, function: &Option<Reader<T>>, delivery: &Delivery) -> Option<T> {
     let function = function.as_ref()?;
     catch_unwind(AssertUnwindSafe(|| function(delivery))).unwrap_or_else(|_| {
         let key = delivery.key().map(Key::as_str);

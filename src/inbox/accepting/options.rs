@@ -7,6 +7,10 @@ use crate::delivery::Delivery;
 use crate::inbox::handle::Inbox;
 use crate::storage::millis;
 
+const TWO_ORDERS: &str = "an event waits in only one line, so an inbox cannot have both `order_by` \
+    and `latest_by`; keep `latest_by`, and return the order key with the version 0 for the events \
+    that must all run";
+
 impl Inbox {
     /// Sets how long an event's body is kept after the event has finished, so that the event can be
     /// [replayed](Self::replay).
@@ -30,6 +34,10 @@ impl Inbox {
     ///
     /// **Senders do not deliver in order**, so this is not the order in which things happened.
     ///
+    /// # Panics
+    ///
+    /// Panics if this `Inbox` value also has [`latest_by`](Self::latest_by).
+    ///
     /// # Examples
     ///
     /// ```
@@ -45,11 +53,85 @@ impl Inbox {
     /// # Ok(()) }
     /// ```
     #[must_use]
+    #[track_caller]
     pub fn order_by(
         mut self,
         order_key: impl Fn(&Delivery) -> Option<String> + Send + Sync + 'static,
     ) -> Self {
+        assert!(self.settings.latest_by.is_none(), "{TWO_ORDERS}");
         self.settings.order_by = Some(Arc::new(order_key));
+        self
+    }
+
+    /// Sets a function that gives an object and its version to each event that this `Inbox` value
+    /// accepts, so that an older state never overwrites a newer one.
+    ///
+    /// The object is the event's [order key](Self::order_by), so its events run one at a time. An event
+    /// is [superseded](crate::inbox::EntryState::Superseded), and does not run, if its consumer has
+    /// another event of that object with a higher version that is pending, running or done. Events
+    /// with equal versions all run, in the order in which they were accepted. If the function returns
+    /// `None` or panics, the event has no object and always runs.
+    ///
+    /// # Panics
+    ///
+    /// Panics if this `Inbox` value also has [`order_by`](Self::order_by). To order some events without
+    /// skipping any, return their order key with the version 0.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// let inbox = inbox.latest_by(|delivery| {
+    ///     let event: serde_json::Value = delivery.json().ok()?;
+    ///     let object = &event["data"]["object"];
+    ///     let id = object["id"].as_str().filter(|_| object["object"] == "subscription")?;
+    ///     Some((id.to_owned(), event["created"].as_u64()?))
+    /// });
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # for created in [2, 1] {
+    /// #     let object = serde_json::json!({ "id": "sub_1", "object": "subscription" });
+    /// #     let body = serde_json::json!({ "id": created, "created": created, "data": { "object": object } });
+    /// #     inbox.accept(stripe.delivery(&hookproof::testing::Sample::json(body))).await?;
+    /// # }
+    /// # assert_eq!(inbox.counts().await?.superseded(), 1);
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    #[track_caller]
+    pub fn latest_by(
+        mut self,
+        object_and_version: impl Fn(&Delivery) -> Option<(String, u64)> + Send + Sync + 'static,
+    ) -> Self {
+        assert!(self.settings.order_by.is_none(), "{TWO_ORDERS}");
+        self.settings.latest_by = Some(Arc::new(object_and_version));
+        self
+    }
+
+    /// Makes this `Inbox` value store each item of a batch as an event of its own, all in one commit.
+    ///
+    /// An item's [`Delivery`] holds the item's exact bytes, without the envelope around it. Its dedup
+    /// key is made from its id, or else from its batch and its position. A delivery that is no batch is
+    /// stored as it is. A batch of more than 10,000 items is stored whole, as a dead letter.
+    ///
+    /// [The guide](crate::manual::batches) lists the senders that have batches.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use hookproof::testing::{TestSender, samples};
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// let inbox = inbox.split_batches();
+    /// let elido = TestSender::new(hookproof::senders::elido());
+    /// inbox.accept(elido.delivery(&samples::elido_click_batch(100))).await?;
+    /// assert_eq!(inbox.counts().await?.pending(), 100);
+    /// # Ok(()) }
+    /// ```
+    #[must_use]
+    pub fn split_batches(mut self) -> Self {
+        self.settings.splits_batches = true;
         self
     }
 

@@ -9,7 +9,7 @@ use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
 use crate::inbox::search;
 use crate::inbox::state::{EntryState, State};
-use crate::inbox::tables::Action;
+use crate::inbox::tables::{Action, Change};
 use crate::storage::{StoreError, StoreErrorKind};
 
 const MIN_STEP_ROWS: i64 = 32;
@@ -20,11 +20,14 @@ const MAX_PAUSE: Duration = Duration::from_millis(20);
 const LOCK_TIMEOUT: Duration = Duration::from_secs(30);
 
 impl Inbox {
-    /// Queues the done, unrouted or dead events that meet `filter` to run again, and returns how
-    /// many were queued.
+    /// Queues the done, unrouted, superseded or dead events that meet `filter` to run again, and
+    /// returns how many entries were queued.
     ///
     /// Each event gets a fresh set of attempts. A done event can be replayed only while its body is
     /// [kept](Self::keep_bodies).
+    ///
+    /// An event runs again for each consumer that has it, unless the filter names one. That consumer
+    /// is also given the kept events that it wants and never had.
     ///
     /// `replay` selects events by a filter and **also runs events that have already succeeded**.
     /// [`requeue`](Self::requeue) takes one dead letter by its id, and never runs a done event
@@ -35,7 +38,7 @@ impl Inbox {
     ///
     /// # Errors
     ///
-    /// Returns an error if the filter is empty. To replay all that can be, pass
+    /// Returns an error if the filter names an unknown consumer, or is empty. To replay all, pass
     /// `Filter::new().replayable()`. Returns [`BodyNotKept`](StoreErrorKind::BodyNotKept) if the
     /// filter matches done events, but none that can be replayed.
     ///
@@ -67,12 +70,19 @@ impl Inbox {
                 "an empty filter would replay every event; set a sender, a type, a time or another part",
             ));
         }
+        if let Some(name) = &filter.consumer {
+            self.tables.consumers().await?.find_active(name)?;
+        }
         let replayed = self.change_all(Action::Requeue, &filter.clone().replayable()).await?;
         if replayed > 0 || filter.state.is_some_and(|state| state != EntryState::Done) {
             return Ok(replayed);
         }
+        let mut done = filter.clone().state(EntryState::Done);
+        // The past of a new consumer is what the others have done.
+        if filter.consumer.is_some() && self.find(filter, 0, 1).await?.is_empty() {
+            done.consumer = None;
+        }
         // In this order, an event that finishes with its body meanwhile is not counted.
-        let done = filter.clone().state(EntryState::Done);
         match self.count(&done).await?.saturating_sub(self.count(&done.replayable()).await?) {
             0 => Ok(0),
             count => Err(StoreError::of(
@@ -85,8 +95,11 @@ impl Inbox {
         }
     }
 
-    /// Permanently deletes the events that meet `filter`, in any state, and returns how many were
-    /// deleted.
+    /// Permanently deletes the events that meet `filter`, in any state, and returns how many entries
+    /// were deleted.
+    ///
+    /// An event is erased for all consumers. So a filter with a state takes only the events that are
+    /// in that state for all of their consumers.
     ///
     /// Only a hash of each event's key is left, until the retention time ends, so a redelivery is a
     /// duplicate. If an erased event is running, its result is discarded. On SQLite, the deleted
@@ -94,12 +107,17 @@ impl Inbox {
     ///
     /// # Errors
     ///
-    /// Returns an error if the filter is empty, or if the database fails or times out. The events
-    /// are deleted in short steps, and the steps before the error have taken effect.
+    /// Returns an error if the filter is empty or names a consumer, or if the database fails or times
+    /// out. The events are deleted in short steps, and the steps before the error have taken effect.
     pub async fn erase(&self, filter: &Filter) -> Result<u64, StoreError> {
         if filter.is_empty() {
             return Err(StoreError::invalid_config(
                 "an empty filter would erase every event; set a sender, a tenant, a time or another part",
+            ));
+        }
+        if filter.consumer.is_some() {
+            return Err(StoreError::invalid_config(
+                "all consumers share an event's data, so it cannot be erased for one; leave the consumer out",
             ));
         }
         let erased = self.change_all(Action::Erase, filter).await?;
@@ -109,8 +127,9 @@ impl Inbox {
     /// Queues the dead letter `id` to run again with a fresh set of attempts. Returns `false` if
     /// there is no such dead letter.
     ///
-    /// `requeue` takes one [entry id](crate::inbox::Entry::id), and acts only on a dead letter.
-    /// [`replay`](Self::replay) takes a filter, and also runs events that have already succeeded.
+    /// `requeue` takes one [entry id](crate::inbox::Entry::id), and acts for each consumer for
+    /// which the event is dead. [`replay`](Self::replay) takes a filter, and also runs events
+    /// that have already succeeded.
     ///
     /// # Errors
     ///
@@ -135,18 +154,33 @@ impl Inbox {
     /// # Ok(()) }
     /// ```
     pub async fn requeue(&self, id: u64) -> Result<bool, StoreError> {
-        Ok(self.change(Action::Requeue, vec![row_id(id)], &[State::Dead]).await? > 0)
+        Ok(self.change(&Change::new(Action::Requeue, &[State::Dead]), vec![row_id(id)]).await? > 0)
     }
 
     /// Permanently deletes the dead letter `id`. Returns `false` if there is no such dead letter.
     ///
-    /// Nothing is left of the event, so it runs if the sender redelivers it.
+    /// Unless another consumer has the event, nothing is left of it, so it runs if the sender
+    /// redelivers it.
     ///
     /// # Errors
     ///
-    /// Returns an error if the database fails or times out.
+    /// Returns an error if the event is dead for several consumers, or if the database fails or times
+    /// out.
     pub async fn purge(&self, id: u64) -> Result<bool, StoreError> {
-        Ok(self.change(Action::Forget, vec![row_id(id)], &[State::Dead]).await? > 0)
+        let dead =
+            self.find(&Filter::new().entry_ids(id..=id).state(EntryState::Dead), 0, 1).await?;
+        let consumer = match &dead[..] {
+            [] => return Ok(false),
+            [entry] => entry.consumer.clone(),
+            _ => {
+                return Err(StoreError::invalid_config(format!(
+                    "the entry {id} is a dead letter of several consumers; give `purge_all` a filter \
+                     with its id and one consumer"
+                )));
+            }
+        };
+        let purge = Change { consumer, ..Change::new(Action::Purge, &[State::Dead]) };
+        Ok(self.change(&purge, vec![row_id(id)]).await? > 0)
     }
 
     /// [Purges](Self::purge) the dead letters that meet `filter`, and returns how many there were.
@@ -159,28 +193,38 @@ impl Inbox {
         if filter.state.is_some_and(|state| state != EntryState::Dead) {
             return Ok(0);
         }
-        self.change_all(Action::Forget, &filter.clone().state(EntryState::Dead)).await
+        self.check_consumer(filter).await?;
+        self.change_all(Action::Purge, &filter.clone().state(EntryState::Dead)).await
     }
 
     /// Goes by id, so each event is met once, and leaves out those that are accepted meanwhile.
-    async fn change_all(&self, action: Action, filter: &Filter) -> Result<u64, StoreError> {
+    pub(super) async fn change_all(
+        &self,
+        action: Action,
+        filter: &Filter,
+    ) -> Result<u64, StoreError> {
         // An event can move on between the search and the change.
         let mut states = match filter.state {
             Some(state) => state.states().to_vec(),
             None => State::ALL.map(|state| state.0).to_vec(),
         };
-        states.retain(|state| match filter.is_replayable {
-            true => matches!(state, State::Dead | State::Done | State::Unrouted),
-            false => *state != State::Erased,
+        let is_finished =
+            |state| matches!(state, State::Done | State::Unrouted | State::Superseded);
+        states.retain(|&state| match action {
+            Action::Abandon => !is_finished(state),
+            _ if filter.is_replayable => is_finished(state) || state == State::Dead,
+            _ => state != State::Erased,
         });
-        let tables = &*self.tables;
+        let (tables, change) =
+            (&*self.tables, Change { action, states, consumer: filter.consumer.clone() });
         let newest = tables.newest_id().await?;
         let (mut total, mut after, mut rows) = (0, 0, MIN_STEP_ROWS);
         loop {
-            let mut ids = search::page(tables, filter, after, rows, |s| tables.ids(s)).await?;
+            let mut ids = search::ids(tables, filter, after, rows).await?;
             ids.retain(|id| *id <= newest);
             let (last, started) = (ids.get(rows as usize - 1).copied(), Instant::now());
-            total += self.change(action, ids, &states).await?;
+            ids.dedup();
+            total += self.change(&change, ids).await?;
             let Some(last) = last else { return Ok(total) };
             let elapsed = started.elapsed();
             rows = if elapsed < tables.change_time() { rows * 2 } else { rows / 2 };
@@ -190,15 +234,10 @@ impl Inbox {
     }
 
     /// Waiting in the database for a locked event would keep the others locked, so it is tried again.
-    async fn change(
-        &self,
-        action: Action,
-        mut ids: Vec<i64>,
-        states: &[State],
-    ) -> Result<u64, StoreError> {
+    async fn change(&self, change: &Change, mut ids: Vec<i64>) -> Result<u64, StoreError> {
         let (mut count, started) = (0, Instant::now());
         while !ids.is_empty() {
-            let changed = self.tables.change(action, ids, states.to_vec()).await?;
+            let changed = self.tables.change(change.clone(), ids).await?;
             self.tables.wake_workers();
             (count, ids) = (count + changed.count, changed.locked);
             let Some(id) = ids.first() else { break };

@@ -1,6 +1,9 @@
 //! Finds events.
 
+use std::collections::HashSet;
+
 use crate::delivery::{Delivery, Key};
+use crate::inbox::consumer::stored;
 use crate::inbox::entry::Entry;
 use crate::inbox::event::row_id;
 use crate::inbox::filter::Filter;
@@ -16,14 +19,14 @@ impl Inbox {
     /// ids](Entry::id).
     ///
     /// The page holds only entries whose id is above `after`. Pass 0 for the first page, and the
-    /// last entry's id for the next page. A page has at most `limit` entries, and never more than
-    /// 1,000.
+    /// last entry's id for the next page. A page ends after `limit` entries, or 1,000 if that is
+    /// fewer. If several consumers have its last event, it has all of their entries.
     ///
     /// A filter with an event id, a tenant or a time uses an index.
     ///
     /// # Errors
     ///
-    /// Returns an error if the database fails or times out.
+    /// Returns an error if the filter names an unknown consumer, or if the database fails or times out.
     ///
     /// # Examples
     ///
@@ -49,12 +52,19 @@ impl Inbox {
         limit: usize,
     ) -> Result<Vec<Entry>, StoreError> {
         let (tables, limit) = (&*self.tables, limit.min(MAX_PAGE) as i64);
-        search::page(tables, filter, row_id(after), limit, |s| tables.entries(s)).await
+        self.check_consumer(filter).await?;
+        let (read, id_of) = (|search| tables.entries(search), |entry: &Entry| row_id(entry.id));
+        let mut entries = search::page(tables, filter, row_id(after), limit, read, id_of).await?;
+        entries.sort_by_cached_key(|entry| {
+            (entry.id, entry.consumer().map(stored).map(str::to_owned))
+        });
+        Ok(entries)
     }
 
     /// Returns the entry with this dedup key, or `None` if the inbox has no such entry.
     ///
-    /// [`Key::for_event`] makes a key from an event's id.
+    /// [`Key::for_event`] makes a key from an event's id. If several consumers have the event, this
+    /// returns the default one's entry, or else the first by name.
     ///
     /// # Errors
     ///
@@ -64,7 +74,7 @@ impl Inbox {
         let Some(id) = known.and_then(|known| known.id).map(i64::cast_unsigned) else {
             return Ok(None);
         };
-        Ok(self.find(&Filter::new().entry_ids(id..=id), 0, 1).await?.pop())
+        Ok(self.find(&Filter::new().entry_ids(id..=id), 0, 1).await?.into_iter().next())
     }
 
     /// Returns the stored delivery of the entry `id`, including its body.
@@ -80,21 +90,74 @@ impl Inbox {
         stored.map(|stored| stored.into_delivery(None)).transpose()
     }
 
-    /// Returns how many events meet `filter`.
+    /// Returns how many entries meet `filter`. An event has one for each of its consumers.
     ///
     /// # Errors
     ///
-    /// Returns an error if the database fails or times out.
+    /// Returns an error if the filter names an unknown consumer, or if the database fails or times out.
     pub async fn count(&self, filter: &Filter) -> Result<u64, StoreError> {
         let (tables, mut count, mut after) = (&*self.tables, 0, 0);
+        self.check_consumer(filter).await?;
         loop {
-            let ids =
-                search::page(tables, filter, after, COUNTED_AT_ONCE, |s| tables.ids(s)).await?;
+            let ids = search::ids(tables, filter, after, COUNTED_AT_ONCE).await?;
             count += ids.len() as u64;
             match ids.get(COUNTED_AT_ONCE as usize - 1) {
                 Some(last) => after = *last,
                 None => return Ok(count),
             }
         }
+    }
+
+    /// Returns those of a sender's `event_ids` that the inbox has not accepted, in their order.
+    ///
+    /// Use this with the sender's own list of deliveries, to find [what to ask for
+    /// again](crate::manual::runbook#after-an-outage). `filter` can name a sender, a scope and a tenant.
+    ///
+    /// An event counts as accepted in any state, until its retention time ends. Of an erased event
+    /// only a hash is left, so it counts only if the filter has neither a scope nor a tenant. Its
+    /// redelivery is a duplicate either way.
+    ///
+    /// # Errors
+    ///
+    /// Returns an error if the filter has any other condition, or if the database fails or times out.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use hookproof::inbox::Filter;
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let stripe = hookproof::testing::TestSender::new(hookproof::senders::stripe());
+    /// # let event = hookproof::testing::samples::for_scheme(&hookproof::senders::stripe());
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// inbox.accept(stripe.delivery(&event.id("evt_1"))).await?;
+    /// let missing = inbox.missing(&Filter::new().sender("stripe"), &["evt_1", "evt_2"]).await?;
+    /// assert_eq!(missing, ["evt_2"]);
+    /// # Ok(()) }
+    /// ```
+    pub async fn missing(
+        &self,
+        filter: &Filter,
+        event_ids: &[impl AsRef<str>],
+    ) -> Result<Vec<String>, StoreError> {
+        filter.allow_only(&["sender", "scope", "tenant"], "`missing`")?;
+        let (mut seen, mut missing) = (HashSet::new(), Vec::new());
+        let distinct: Vec<_> =
+            event_ids.iter().map(AsRef::as_ref).filter(|id| seen.insert(*id)).collect();
+        for ids in distinct.chunks(MAX_PAGE) {
+            let ids = || ids.iter().map(|id| (*id).to_owned());
+            let known = HashSet::<_>::from_iter(
+                self.tables.accepted(filter.clone(), ids().collect()).await?,
+            );
+            missing
+                .extend(ids().enumerate().filter(|(at, _)| !known.contains(at)).map(|(_, id)| id));
+        }
+        Ok(missing)
+    }
+
+    /// A misspelt name must not look like a consumer with no events.
+    pub(super) async fn check_consumer(&self, filter: &Filter) -> Result<(), StoreError> {
+        let Some(name) = &filter.consumer else { return Ok(()) };
+        self.tables.consumers().await?.find(name).map(drop)
     }
 }

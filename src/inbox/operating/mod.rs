@@ -1,7 +1,9 @@
-//! Operating: finds, counts, replays and erases events.
+//! Operating: finds, counts, replays and erases events, and sets consumers, pauses and limits.
 
 mod change;
+mod consumers;
 mod find;
+mod flow;
 mod monitor;
 
 #[cfg(feature = "metrics")]

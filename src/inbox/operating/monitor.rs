@@ -1,5 +1,6 @@
 //! The figures that a dashboard or a probe asks for.
 
+use crate::inbox::consumer::NOBODY;
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::handle::Inbox;
 use crate::inbox::tables::Tables;
@@ -14,7 +15,17 @@ impl Inbox {
     ///
     /// Returns an error if the database fails or times out.
     pub async fn counts(&self) -> Result<Counts, StoreError> {
-        Ok(self.tables.tally(true).await?.0)
+        Ok(self.tables.tally(None, true).await?.0)
+    }
+
+    /// Returns the [counts](Self::counts) of one consumer.
+    ///
+    /// # Errors
+    ///
+    /// Returns an error if the consumer is unknown, or if the database fails or times out.
+    pub async fn counts_of(&self, consumer: &str) -> Result<Counts, StoreError> {
+        self.tables.consumers().await?.find(consumer)?;
+        Ok(self.tables.tally(Some(consumer), true).await?.0)
     }
 
     /// Returns how many events are due, and how long the oldest of them has been due.
@@ -27,6 +38,16 @@ impl Inbox {
     /// Returns an error if the database fails or times out.
     pub async fn backlog(&self) -> Result<Backlog, StoreError> {
         measure_backlog(&*self.tables).await
+    }
+
+    /// Returns the [backlog](Self::backlog) of one consumer.
+    ///
+    /// # Errors
+    ///
+    /// Returns an error if the consumer is unknown, or if the database fails or times out.
+    pub async fn backlog_of(&self, consumer: &str) -> Result<Backlog, StoreError> {
+        self.tables.consumers().await?.find(consumer)?;
+        Ok(self.tables.tally(Some(consumer), false).await?.1)
     }
 
     /// Checks that the inbox can accept a delivery now. Use this for a health check or a readiness
@@ -43,21 +64,36 @@ impl Inbox {
     }
 }
 
+/// It measures every consumer, since one that has no worker needs an alert most.
 pub(in crate::inbox) async fn measure_backlog(tables: &dyn Tables) -> Result<Backlog, StoreError> {
-    let (_counts, backlog) = tables.tally(false).await?;
-    #[cfg(feature = "metrics")]
-    {
-        let seconds = |age: Option<std::time::Duration>| age.unwrap_or_default().as_secs_f64();
-        for (name, value) in [
-            ("hookproof_inbox_backlog_events", backlog.due as f64),
-            ("hookproof_inbox_backlog_age_seconds", seconds(backlog.oldest_age())),
-            ("hookproof_inbox_unfinished_age_seconds", seconds(backlog.oldest_unfinished_age())),
-            ("hookproof_inbox_retrying_events", _counts.retrying as f64),
-            ("hookproof_inbox_dead_events", _counts.dead as f64),
-            ("hookproof_inbox_unrouted_events", _counts.unrouted as f64),
-        ] {
-            metrics::gauge!(name, "inbox" => tables.name()).set(value);
-        }
+    let (consumers, mut total) = (tables.consumers().await?, Backlog::default());
+    let names = consumers.all.iter().map(|consumer| &*consumer.name);
+    // Until something is changed, the default consumer takes every event.
+    for name in names.chain((consumers.revision > 0).then_some(NOBODY)) {
+        let (_counts, backlog) = tables.tally(Some(name), false).await?;
+        #[cfg(feature = "metrics")]
+        set_gauges(tables, name, _counts, backlog);
+        total = Backlog {
+            due: total.due + backlog.due,
+            oldest_age: total.oldest_age.max(backlog.oldest_age),
+            oldest_unfinished_age: total.oldest_unfinished_age.max(backlog.oldest_unfinished_age),
+        };
     }
-    Ok(backlog)
+    Ok(total)
+}
+
+#[cfg(feature = "metrics")]
+fn set_gauges(tables: &dyn Tables, consumer: &str, counts: Counts, backlog: Backlog) {
+    let seconds = |age: Option<std::time::Duration>| age.unwrap_or_default().as_secs_f64();
+    let labels = [("inbox", tables.name()), ("consumer", consumer.to_owned())];
+    for (name, value) in [
+        ("hookproof_inbox_backlog_events", backlog.due as f64),
+        ("hookproof_inbox_backlog_age_seconds", seconds(backlog.oldest_age())),
+        ("hookproof_inbox_unfinished_age_seconds", seconds(backlog.oldest_unfinished_age())),
+        ("hookproof_inbox_retrying_events", counts.retrying as f64),
+        ("hookproof_inbox_dead_events", counts.dead as f64),
+        ("hookproof_inbox_unrouted_events", counts.unrouted as f64),
+    ] {
+        metrics::gauge!(name, &labels).set(value);
+    }
 }

@@ -3,10 +3,19 @@
 use bytes::Bytes;
 
 use super::rows::{Head, HeldJob, Progress, Queue, TakenJob};
+use crate::inbox::consumer::{Consumer, DEFAULT, NOBODY};
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::state::{EntryState, State};
 use crate::inbox::time::{Time, duration, from_millis};
 use crate::inbox::{entry::Entry, event::Event, history, stored::StoredDelivery};
+use crate::inbox::{filter::Filter, limit::Limit, rule::Rule};
+
+pub(super) const CONSUMERS: &str =
+    "SELECT revision, name, is_removed, sender, scope, tenant, event_type
+    FROM hookproof_inbox_consumers ORDER BY name";
+pub(super) const RULES: &str =
+    "SELECT sender, scope, tenant, consumer, per_second, concurrency, each_tenant
+    FROM hookproof_inbox_rules ORDER BY sender, scope, tenant, consumer, each_tenant";
 
 /// One row. Each method takes the next columns, in the order in which it names them.
 pub(super) trait Columns {
@@ -21,6 +30,38 @@ pub(super) trait Columns {
 
     fn state(&mut self) -> Result<State, Self::Error> {
         Ok(State::parse(&self.text()?.unwrap_or_default()))
+    }
+
+    fn consumer_name(&mut self) -> Result<Option<String>, Self::Error> {
+        Ok(self.text()?.map(|name| if name.is_empty() { DEFAULT.into() } else { name }))
+    }
+
+    /// A sender, a scope and a tenant.
+    fn origin(&mut self) -> Result<Filter, Self::Error> {
+        let mut filter = Filter::new();
+        (filter.sender, filter.scope) = (self.outside_text()?, self.outside_text()?);
+        filter.tenant = self.outside_text()?;
+        Ok(filter)
+    }
+
+    /// With the revision in its row.
+    fn consumer(&mut self) -> Result<(i64, Consumer), Self::Error> {
+        let (revision, name) = (self.integer()?, self.consumer_name()?.unwrap_or_default());
+        let (is_removed, mut filter) = (self.integer()? != 0, self.origin()?);
+        filter.event_type = self.outside_text()?;
+        Ok((revision, Consumer { name, filter, is_removed }))
+    }
+
+    fn rule(&mut self) -> Result<Rule, Self::Error> {
+        let mut filter = self.origin()?;
+        filter.consumer = self.consumer_name()?;
+        let number = |stored: i64| stored.clamp(1, u32::MAX.into()) as u32;
+        let limit = Limit {
+            per_second: self.optional_integer()?.map(number),
+            concurrency: self.optional_integer()?.map(number),
+            each_tenant: self.integer()? != 0,
+        };
+        Ok(Rule { filter, limit: limit.per_second.or(limit.concurrency).map(|_| limit) })
     }
 
     /// An erased event is empty but for its id.
@@ -68,6 +109,7 @@ pub(super) trait Columns {
             attempts: self.integer()?,
             lapses: self.integer()?,
             is_alone: self.integer()? != 0,
+            postponed_ms: self.optional_integer()?.unwrap_or_default(),
             order_key: self.text()?,
         })
     }
@@ -78,17 +120,26 @@ pub(super) trait Columns {
     }
 
     fn held_job(&mut self) -> Result<HeldJob, Self::Error> {
-        let (state, owner) = (self.state()?, self.optional_integer()?);
-        let held_until = self.optional_integer()?.unwrap_or_default();
-        Ok(HeldJob { state, owner, held_until, progress: self.progress()?, event: self.event()? })
+        Ok(HeldJob {
+            consumer: self.consumer_name()?.unwrap_or_default(),
+            state: self.state()?,
+            owner: self.optional_integer()?,
+            held_until: self.optional_integer()?.unwrap_or_default(),
+            queue: self.integer()?,
+            progress: self.progress()?,
+            event: self.event()?,
+        })
     }
 
     fn entry(&mut self) -> Result<Entry, Self::Error> {
-        let (event, state) = (self.event()?, EntryState::of(self.state()?));
+        let (event, consumer) =
+            (self.event()?, self.consumer_name()?.filter(|name| name != NOBODY));
+        let state = EntryState::of(self.state()?);
         let time = |millis| Time(from_millis(millis));
         Ok(Entry {
             id: event.id.unsigned_abs(),
             key: event.key(),
+            consumer,
             state,
             sender: event.sender,
             scope: event.scope,
@@ -114,6 +165,7 @@ pub(super) trait Columns {
             dead: self.integer()?.unsigned_abs(),
             done: self.integer()?.unsigned_abs(),
             unrouted: self.integer()?.unsigned_abs(),
+            superseded: self.integer()?.unsigned_abs(),
         };
         let backlog = Backlog {
             due: self.integer()?.unsigned_abs(),

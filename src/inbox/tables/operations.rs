@@ -6,9 +6,11 @@ use tokio::sync::watch;
 
 use super::rows::*;
 use crate::delivery::Key;
+use crate::inbox::consumer::{Consumer, Consumers};
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::entry::Entry;
-use crate::inbox::state::State;
+use crate::inbox::filter::Filter;
+use crate::inbox::rule::Rule;
 use crate::inbox::stored::StoredDelivery;
 use crate::storage::StoreFuture;
 
@@ -19,26 +21,34 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     #[cfg(feature = "metrics")]
     fn name(&self) -> String;
 
-    /// Returns `false` if the key is known, here or to a dedup store in the same database.
-    fn insert(&self, event: NewEvent) -> StoreFuture<'_, bool>;
+    /// Stores the events of one delivery, whose keys differ. Returns `false` for each that is known, here
+    /// or to a dedup store in the same database.
+    fn insert(&self, events: Vec<NewEvent>) -> StoreFuture<'_, Vec<bool>>;
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>>;
-    /// Queues a dead or unrouted event as if it had just arrived, with `replacement` as its delivery.
-    /// Returns `false` if it is in another state.
-    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool>;
+    /// Queues an event where it is dead or unrouted, as if it had just arrived. If it is so for all of
+    /// its consumers, `replacement` becomes its delivery. Returns whether any consumer takes it, or `None`
+    /// if it is in another state.
+    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, Option<bool>>;
     /// Binds a signature to a body unless it is bound already, and returns the digest of the bound body.
     fn bind(&self, signature: Key, digest: String, retention_ms: i64) -> StoreFuture<'_, String>;
 
     /// The first pending job of up to `limit` queues, from the queue `start` on. With no `start`, it
     /// looks only at the newest `limit` events.
-    fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>>;
+    fn heads(
+        &self,
+        consumer: &str,
+        grain: Grain,
+        start: Option<i64>,
+        limit: i64,
+    ) -> StoreFuture<'_, Vec<Head>>;
     /// Records results and takes new jobs. If the job of any result is locked, it takes none.
     fn exchange(&self, results: Vec<JobResult>, pickup: Pickup) -> StoreFuture<'_, Exchanged>;
-    /// The jobs that have a lease, and the suspects.
+    /// The jobs that have a lease, and the suspects, of all consumers.
     fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>>;
     /// Makes leases last for at least `length_ms`. Returns those that are neither lost nor locked.
     fn renew(&self, leases: Vec<Lease>, length_ms: i64) -> StoreFuture<'_, Vec<Lease>>;
     /// Tells other workers that one is making room for this suspect. `false` if one is already.
-    fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool>;
+    fn reserve_suspect(&self, consumer: &str, id: i64, time_ms: i64) -> StoreFuture<'_, bool>;
     /// Marks a running job as committed, in the app's transaction. `false` if the lease is lost.
     #[cfg(feature = "sqlx-0_9")]
     fn commit_in<'a>(
@@ -55,15 +65,33 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     /// Passes on the wakeups of other processes, for as long as it is polled. It never returns.
     fn listen(&self, may_poll: bool) -> BoxFuture<'_, ()>;
 
+    fn consumers(&self) -> StoreFuture<'_, Consumers>;
+    /// Writes `consumer`, if the tables still have this `revision`.
+    fn set_consumer(
+        &self,
+        consumer: Consumer,
+        revision: i64,
+        must_be_idle: bool,
+    ) -> StoreFuture<'_, Option<Obstacle>>;
+    fn rules(&self) -> StoreFuture<'_, Vec<Rule>>;
+    /// Deletes the rules with these names and writes `new`, which has the first. Returns whether there were any.
+    fn replace_rules(&self, names: Vec<i64>, new: Option<Rule>) -> StoreFuture<'_, bool>;
+
     fn entries(&self, search: Search) -> StoreFuture<'_, Vec<Entry>>;
+    /// The event's id for each entry.
     fn ids(&self, search: Search) -> StoreFuture<'_, Vec<i64>>;
     /// The first and the last id, from `start` on, that were accepted within `times`.
     fn ids_between(&self, start: i64, times: Range<i64>) -> StoreFuture<'_, Option<(i64, i64)>>;
+    /// The indexes of those `event_ids` that the filter's sender, scope and tenant have sent.
+    fn accepted(&self, filter: Filter, event_ids: Vec<String>) -> StoreFuture<'_, Vec<usize>>;
     fn newest_id(&self) -> StoreFuture<'_, i64>;
     fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>>;
-    fn tally(&self, counts_done: bool) -> StoreFuture<'_, (Counts, Backlog)>;
-    /// Applies `action` to those of `ids` that are in one of the states `from`.
-    fn change(&self, action: Action, ids: Vec<i64>, from: Vec<State>) -> StoreFuture<'_, Changed>;
+    fn tally(
+        &self,
+        consumer: Option<&str>,
+        counts_done: bool,
+    ) -> StoreFuture<'_, (Counts, Backlog)>;
+    fn change(&self, change: Change, ids: Vec<i64>) -> StoreFuture<'_, Changed>;
     /// How long one such call should take, so that deliveries need not wait for it.
     fn change_time(&self) -> Duration;
     /// Removes the copies of deleted data, as far as the database lets a client do that.

@@ -1,11 +1,13 @@
 //! What goes into the tables and what comes out of them. Times are Unix milliseconds.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use crate::delivery::Key;
 use crate::inbox::event::Event;
 use crate::inbox::filter::Filter;
 use crate::inbox::history;
+use crate::inbox::rule::Gate;
 use crate::inbox::state::State;
 use crate::inbox::stored::StoredDelivery;
 
@@ -14,6 +16,8 @@ pub(in crate::inbox) struct NewEvent {
     pub(in crate::inbox) key: Key,
     pub(in crate::inbox) delivery: StoredDelivery,
     pub(in crate::inbox) keep_ms: i64,
+    /// Less 2^63, which keeps the order.
+    pub(in crate::inbox) version: Option<i64>,
     pub(in crate::inbox) order_key: Option<String>,
     /// Whether it is a duplicate if a dedup store in the same database has finished it.
     pub(in crate::inbox) heeds_store: bool,
@@ -110,12 +114,49 @@ pub(in crate::inbox) enum Verdict {
     Gone,
 }
 
+#[derive(Clone)]
 pub(in crate::inbox) struct Pickup {
+    /// The call's results are this consumer's too.
+    pub(in crate::inbox) consumer: Arc<str>,
+    /// Of the rules that the worker knows. If the tables have another, nothing is taken.
+    pub(in crate::inbox) revision: i64,
     /// Random, and small enough that an event's id can be added.
     pub(in crate::inbox) number: i64,
     pub(in crate::inbox) lease_ms: i64,
     pub(in crate::inbox) grain: Grain,
     pub(in crate::inbox) shares: Vec<Share>,
+    pub(in crate::inbox) passages: Vec<Passage>,
+}
+
+/// A gate, and the indexes of the shares that must pass it.
+#[derive(Clone)]
+pub(in crate::inbox) struct Passage {
+    pub(in crate::inbox) gate: Arc<Gate>,
+    pub(in crate::inbox) shares: Vec<usize>,
+}
+
+/// How many jobs a gate lets start now.
+#[derive(Clone, Copy)]
+pub(in crate::inbox) struct Room {
+    pub(in crate::inbox) starts: usize,
+    /// How long it stays shut after those. `None` if that depends on the jobs that are running.
+    pub(in crate::inbox) wait_ms: Option<i64>,
+}
+
+/// The sizes of `shares` after each gate has given its room to the first that come.
+pub(in crate::inbox) fn granted(
+    shares: &[Share],
+    passages: &[Passage],
+    rooms: &[Room],
+) -> Vec<usize> {
+    let mut sizes: Vec<_> = shares.iter().map(|share| share.size).collect();
+    for (passage, Room { starts, .. }) in passages.iter().zip(rooms) {
+        passage.shares.iter().fold(*starts, |room, &at| {
+            sizes[at] = sizes[at].min(room);
+            room - sizes[at]
+        });
+    }
+    sizes
 }
 
 /// How many due jobs to take from one queue.
@@ -131,6 +172,9 @@ pub(in crate::inbox) struct Share {
 pub(in crate::inbox) struct Exchanged {
     /// Each with the index of its result, in that order.
     pub(in crate::inbox) verdicts: Vec<(usize, Verdict)>,
+    pub(in crate::inbox) has_other_rules: bool,
+    /// One for each of the pickup's passages.
+    pub(in crate::inbox) rooms: Vec<Room>,
     pub(in crate::inbox) taken: Vec<TakenJob>,
 }
 
@@ -144,6 +188,7 @@ pub(in crate::inbox) struct Progress {
     pub(in crate::inbox) lapses: i64,
     /// Whether its latest attempt runs with no other event beside it.
     pub(in crate::inbox) is_alone: bool,
+    pub(in crate::inbox) postponed_ms: i64,
     pub(in crate::inbox) order_key: Option<String>,
 }
 
@@ -155,33 +200,71 @@ pub(in crate::inbox) struct TakenJob {
 }
 
 pub(in crate::inbox) struct HeldJob {
+    pub(in crate::inbox) consumer: String,
     pub(in crate::inbox) state: State,
     pub(in crate::inbox) owner: Option<i64>,
     /// When its lease ends.
     pub(in crate::inbox) held_until: i64,
+    /// Its queue's name at the grain `Tenant`.
+    pub(in crate::inbox) queue: i64,
     pub(in crate::inbox) progress: Progress,
     pub(in crate::inbox) event: Event,
 }
 
-/// The first `limit` events among `ids` that meet `filter`. The filter's own ids are not looked at.
+impl HeldJob {
+    /// Whether it is a suspect that a worker is running. A lease that has lapsed does not count.
+    pub(in crate::inbox) fn runs_alone(&self) -> bool {
+        self.owner.is_some() && self.progress.is_alone && self.held_until > self.progress.read_at
+    }
+}
+
+/// The first `limit` entries among `ids` that meet `filter`. The filter's own ids are not looked at.
 pub(in crate::inbox) struct Search {
     pub(in crate::inbox) filter: Filter,
     pub(in crate::inbox) ids: RangeInclusive<i64>,
     pub(in crate::inbox) limit: i64,
 }
 
+/// What to do with the entries that are in one of `states`, for `consumer` or else for all.
+#[derive(Clone)]
+pub(in crate::inbox) struct Change {
+    pub(in crate::inbox) action: Action,
+    pub(in crate::inbox) states: Vec<State>,
+    pub(in crate::inbox) consumer: Option<String>,
+}
+
+impl Change {
+    pub(in crate::inbox) fn new(action: Action, states: &[State]) -> Self {
+        Self { action, states: states.to_vec(), consumer: None }
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(in crate::inbox) enum Action {
-    /// Makes a fresh job, if the body is there.
+    /// Makes a fresh job, if the body is there. An event counts as unrouted for a consumer that wants
+    /// it and never had it, if that consumer is named or the event had none.
     Requeue,
-    /// Leaves only the key's hashes, and the job of a handler that is running.
+    /// Deletes a job, and the event if no other consumer has it.
+    Purge,
+    /// Makes a job unrouted.
+    Abandon,
+    /// Leaves only the key's hashes, and the jobs whose handlers are running. All of the event's
+    /// entries must be in one of the states.
     Erase,
-    /// Leaves nothing.
+    /// Leaves nothing of an event that has expired.
     Forget,
+}
+
+/// Why a consumer was not written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::inbox) enum Obstacle {
+    OtherRevision,
+    HasJobs,
 }
 
 #[derive(Default)]
 pub(in crate::inbox) struct Changed {
+    /// Of entries.
     pub(in crate::inbox) count: u64,
     /// The events that were passed over, because another transaction holds them.
     pub(in crate::inbox) locked: Vec<i64>,

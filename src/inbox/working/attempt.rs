@@ -1,4 +1,4 @@
-//! One attempt at one event: run its handler, and say what becomes of its job.
+//! One call of the handler, for an event or a batch: run it, and say what becomes of each job.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -6,26 +6,29 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 use tokio::time::Instant;
 use tracing::{Instrument, Span};
 
+use super::ended::Ended;
 use super::outcome::{AttemptOutcome, AttemptOutcomeKind as Kind};
 use super::retry::MAX_JITTER;
 use super::settings::{Phase, Settings};
-use crate::delivery::{Delivery, Hold, Run};
+use crate::delivery::{Delivery, Hold, Key, Run};
 use crate::handler::{
     HandlerError, HandlerErrorKind, Interruption, LeftoverWork, Timeout, call, shorten,
 };
 use crate::inbox::state::State;
-use crate::inbox::tables::{Cause, JobResult, Lease, Progress, Queue, TakenJob, Verdict};
+use crate::inbox::tables::{Cause, JobResult, Lease, TakenJob};
 use crate::inbox::time::duration;
-use crate::storage::millis;
+use crate::storage::{StoreError, millis};
 
 const MAX_ERROR_CHARS: usize = 2000;
+const PANICKED: &str = "the handler panicked";
 const NOT_COMMITTED: &str =
     "the handler returned Ok, but did not commit the transaction that finishes the event";
 
-/// How the call of a handler ended.
+/// How an attempt ended for one event.
 enum Handling {
     Handled,
     Unrouted,
@@ -36,153 +39,207 @@ enum Handling {
         error: String,
         retry_in: Option<Duration>,
     },
+    /// Its batch has failed as a whole with this error, so it is next run alone.
+    Suspected(String),
     /// A shutdown stopped it. The event is due again after this time, or else at once.
     Interrupted(Option<Duration>),
 }
 
-/// A result that waits to be recorded.
-pub(super) struct Ended {
-    pub(super) result: JobResult,
-    /// The job's queue, if the job has a place in this worker.
-    pub(super) queue: Option<Queue>,
-    /// What is reported if the result applies.
-    pub(super) outcome: Option<(AttemptOutcome, Span)>,
-    /// The event's sender, if the handler has no route for it.
-    pub(super) other_sender: Option<String>,
-    is_left_to_commit: bool,
-    pub(super) ended_at: Instant,
-    /// It was sent in a call that failed, and that may have taken effect all the same.
-    pub(super) is_in_doubt: bool,
+/// How the call of the handler ended, for all of its events.
+enum Call {
+    Returned(Vec<Result<(), HandlerError>>),
+    Interrupted(Option<Duration>),
+    /// It gave no result for any one event.
+    Broken(HandlerError),
 }
 
-impl Ended {
-    /// Gives the job up, with no attempt spent. All other results start as this one.
-    pub(super) fn handed_back(job: &Progress, lease: Lease, queue: Option<Queue>) -> Self {
-        let result = JobResult {
-            lease,
-            queued_at: job.queued_at,
-            started_at: job.read_at,
-            order_key: job.order_key.clone(),
-            cause: Cause::HandBack,
-            state: if job.is_alone { State::Suspect } else { State::Pending },
-            delay_ms: None,
-            error: None,
-        };
-        Self {
-            result,
-            queue,
-            outcome: None,
-            other_sender: None,
-            is_left_to_commit: false,
-            ended_at: Instant::now(),
-            is_in_doubt: false,
-        }
-    }
-
-    /// What to report, given what the database made of the result.
-    pub(super) fn into_outcome(self, verdict: Option<Verdict>) -> Option<(AttemptOutcome, Span)> {
-        let (outcome, span) = self.outcome?;
-        let handled =
-            |it| AttemptOutcome { kind: Kind::Handled, error: None, retry_in: None, ..it };
-        let outcome = match verdict {
-            None => outcome,
-            Some(Verdict::Committed) => handled(outcome),
-            Some(Verdict::Gone) if self.is_in_doubt && self.is_left_to_commit => handled(outcome),
-            Some(Verdict::Gone) if self.is_in_doubt => outcome,
-            // Another worker has noticed the same lapse first.
-            Some(_) if self.result.cause == Cause::Lapse => return None,
-            Some(_) => AttemptOutcome { kind: Kind::Discarded, retry_in: None, ..outcome },
-        };
-        Some((outcome, span))
-    }
+struct Attempt {
+    ended: Ended,
+    key: Key,
+    delivery: Result<Delivery, StoreError>,
+    hold: Arc<Hold>,
+    span: Span,
+    /// It leaves out the attempts that lapsed, which may have been another event's fault.
+    tries: i64,
+    postponed_for: Duration,
+    retention: Duration,
 }
 
-pub(super) async fn run(settings: Arc<Settings>, job: TakenJob, lease: Lease) -> Ended {
-    let TakenJob { queue, progress: job, delivery: stored, .. } = job;
-    let (mut ended, started) = (Ended::handed_back(&job, lease, Some(queue)), Instant::now());
-    let (Lease { event, owner }, retention) = (lease, duration(stored.retention_ms));
-    let (key, tries) = (stored.event.key(), job.attempts - job.lapses);
-    let hold = Arc::new(Hold { event, owner, awaits_commit: false.into() });
-    let attempt = job.attempts.try_into().unwrap_or(u32::MAX);
-    let read = stored.into_delivery(Some(Run { attempt, trace_context: None, hold: hold.clone() }));
-    let delivery = read.as_ref().ok().cloned();
-    let span = tracing::info_span!(
-        "inbox",
-        key = key.as_str(),
-        attempt,
-        event_id = delivery.as_ref().and_then(|delivery| delivery.0.event_id()).map(shorten),
-        trace_context = delivery.as_ref().and_then(Delivery::trace_context),
-    );
-    let fail = |error: HandlerError| failure(&settings, tries, &error);
+/// Gives `jobs` to one call of the handler.
+pub(super) async fn run(settings: Arc<Settings>, jobs: Vec<(TakenJob, Lease)>) -> Vec<Ended> {
+    let (started, is_shared) = (Instant::now(), jobs.len() > 1);
+    let attempts: Vec<_> =
+        jobs.into_iter().map(|(job, lease)| Attempt::new(&settings, job, lease)).collect();
+    let span = match &attempts[..] {
+        [only] => only.span.clone(),
+        _ => tracing::info_span!(
+            "inbox_batch",
+            consumer = &*settings.consumer,
+            events = attempts.len()
+        ),
+    };
     let handle = async {
-        let called = match read {
-            Ok(delivery) => call_handler(&settings, delivery).await,
-            Err(error) => Err(HandlerError::permanent(error)),
-        };
-        let age = duration(job.read_at - job.queued_at) + started.elapsed();
-        match called.map_err(|error| (error.kind(), error)) {
-            Ok(handling) => handling,
-            Err((_, error)) if error.is_for_other_sender() => Handling::ForOtherWorker,
-            Err((HandlerErrorKind::Unrouted, _)) => Handling::Unrouted,
-            Err((HandlerErrorKind::Postponed, error)) if age < retention => {
-                Handling::Postponed(error.wait)
-            }
-            Err((HandlerErrorKind::Postponed, _)) => fail(HandlerError::permanent(format!(
-                "the handler still returned `retry_after` after the retention time of {retention:?}"
-            ))),
-            Err((_, error)) => fail(error),
+        let deliveries = attempts.iter().filter_map(|it| it.delivery.as_ref().ok().cloned());
+        let mut call = call_handler(&settings, deliveries.collect()).await;
+        let (mut results, elapsed) = (Vec::new().into_iter(), started.elapsed());
+        if let Call::Returned(returned) = &mut call {
+            results = std::mem::take(returned).into_iter();
         }
+        let handling = |attempt: &Attempt| match (&attempt.delivery, &call) {
+            (Err(error), _) => {
+                attempt.failure(&settings, &HandlerError::permanent(error.to_string()))
+            }
+            (_, Call::Broken(error)) => attempt.breakdown(&settings, error, is_shared),
+            (_, Call::Interrupted(delay)) => Handling::Interrupted(*delay),
+            (_, Call::Returned(_)) => match results.next().and_then(Result::err) {
+                Some(error) => attempt.handling(&settings, &error, elapsed),
+                None => Handling::Handled,
+            },
+        };
+        attempts.iter().map(handling).collect()
     };
     // Dropping the handler's future and printing its error also run the user's code.
-    let handling = AssertUnwindSafe(handle).catch_unwind().instrument(span.clone()).await;
-    let mut handling = handling.unwrap_or_else(|_| fail("the handler panicked".into()));
-    // If the handler has committed after `finish_in`, the database overrules this failure.
-    if matches!(handling, Handling::Handled) && hold.awaits_commit.load(Relaxed) {
-        (handling, ended.is_left_to_commit) = (fail(NOT_COMMITTED.into()), true);
-    }
-    let Some((kind, retry_in)) = apply(handling, &mut ended.result) else {
-        ended.other_sender = delivery.map(|delivery| delivery.sender().to_owned());
-        return ended;
-    };
-    let (error, elapsed) = (ended.result.error.clone(), Some(started.elapsed()));
-    let outcome = AttemptOutcome { kind, entry_id: event, key, delivery, error, retry_in, elapsed };
-    Ended { outcome: Some((outcome, span)), ended_at: Instant::now(), ..ended }
+    let handlings = AssertUnwindSafe(handle).catch_unwind().instrument(span).await;
+    let handlings: Vec<_> = handlings.unwrap_or_else(|_| {
+        attempts.iter().map(|it| it.breakdown(&settings, &PANICKED.into(), is_shared)).collect()
+    });
+    let (elapsed, pairs) = (started.elapsed(), attempts.into_iter().zip(handlings));
+    pairs.map(|(attempt, handling)| attempt.end(&settings, handling, elapsed)).collect()
 }
 
-async fn call_handler(settings: &Settings, delivery: Delivery) -> Result<Handling, HandlerError> {
-    let timeout = settings.handler_timeout;
-    // The attempt has a clone of its own.
-    let leftover = LeftoverWork::of(&delivery, 1, timeout);
+async fn call_handler(settings: &Settings, deliveries: Vec<Delivery>) -> Call {
+    let (timeout, count) = (settings.handler_timeout, deliveries.len());
+    if count == 0 {
+        return Call::Returned(Vec::new());
+    }
+    // Each attempt has a clone of its own.
+    let leftovers: Vec<_> = deliveries.iter().map(|it| LeftoverWork::of(it, 1, timeout)).collect();
     let handler = async move || {
         tokio::select! {
             biased;
-            result = (settings.handler)(delivery) => Some(result),
+            results = (settings.handler)(deliveries) => Some(results),
             () = settings.reaches(Phase::Interrupting) => None,
         }
     };
     match call(Timeout::FromStart(timeout), handler).await {
-        Ok(Some(result)) => result.map(|()| Handling::Handled),
+        Ok(Some(results)) if results.len() == count => Call::Returned(results),
+        Ok(Some(results)) => Call::Broken(HandlerError::new(format!(
+            "the handler returned {} results for {count} deliveries; return one for each, in their order",
+            results.len()
+        ))),
         // A worker that is stopping cannot renew the lease, so work that goes on gets one more.
-        Ok(None) => Ok(Handling::Interrupted(leftover.is_running().then_some(settings.lease))),
-        Err(Interruption::Panicked) => Err("the handler panicked".into()),
+        Ok(None) => Call::Interrupted(
+            leftovers.iter().any(LeftoverWork::is_running).then_some(settings.lease),
+        ),
+        Err(Interruption::Panicked) => Call::Broken(PANICKED.into()),
         Err(Interruption::TimedOut) => {
             let mut error = HandlerError::new(format!("the handler was stopped after {timeout:?}"));
             tokio::select! {
                 biased;
-                () = leftover.end() => {}
+                _ = join_all(leftovers.iter().map(LeftoverWork::end)) => {}
                 () = settings.reaches(Phase::Interrupting) => error.wait = settings.lease,
             }
-            Err(error)
+            Call::Broken(error)
         }
     }
 }
 
-/// `tries` leaves out the attempts that lapsed, which may have been another event's fault.
-fn failure(settings: &Settings, tries: i64, error: &HandlerError) -> Handling {
-    Handling::Failed {
-        retry_in: settings.retry.delay(tries, error, fastrand::u32(..=MAX_JITTER)),
-        // PostgreSQL's text cannot hold a NUL.
-        error: error.to_string().replace('\0', "\\0").chars().take(MAX_ERROR_CHARS).collect(),
+impl Attempt {
+    fn new(settings: &Settings, job: TakenJob, lease: Lease) -> Self {
+        let TakenJob { queue, progress: job, delivery: stored, .. } = job;
+        let (key, retention) = (stored.event.key(), duration(stored.retention_ms));
+        let hold =
+            Arc::new(Hold { event: lease.event, owner: lease.owner, awaits_commit: false.into() });
+        let (attempt, consumer) =
+            (job.attempts.try_into().unwrap_or(u32::MAX), settings.consumer.clone());
+        let delivery = stored.into_delivery(Some(Run {
+            attempt,
+            consumer,
+            trace_context: None,
+            hold: hold.clone(),
+        }));
+        let readable = delivery.as_ref().ok();
+        let span = tracing::info_span!(
+            "inbox",
+            key = key.as_str(),
+            attempt,
+            consumer = &*settings.consumer,
+            event_id = readable.and_then(|delivery| delivery.0.event_id()).map(shorten),
+            trace_context = readable.and_then(Delivery::trace_context),
+        );
+        Self {
+            ended: Ended::handed_back(&job, lease, Some(queue)),
+            key,
+            delivery,
+            hold,
+            span,
+            tries: job.attempts - job.lapses,
+            postponed_for: duration(job.postponed_ms),
+            retention,
+        }
+    }
+
+    fn handling(&self, settings: &Settings, error: &HandlerError, elapsed: Duration) -> Handling {
+        match error.kind() {
+            _ if error.is_for_other_sender() => Handling::ForOtherWorker,
+            HandlerErrorKind::Unrouted => Handling::Unrouted,
+            HandlerErrorKind::Postponed if self.postponed_for + elapsed < self.retention => {
+                Handling::Postponed(error.wait)
+            }
+            HandlerErrorKind::Postponed => {
+                let message = format!(
+                    "the handler still returned `retry_after` after the retention time of {:?}",
+                    self.retention
+                );
+                self.failure(settings, &HandlerError::permanent(message))
+            }
+            _ => self.failure(settings, error),
+        }
+    }
+
+    fn failure(&self, settings: &Settings, error: &HandlerError) -> Handling {
+        Handling::Failed {
+            retry_in: settings.retry.delay(self.tries, error, fastrand::u32(..=MAX_JITTER)),
+            // PostgreSQL's text cannot hold a NUL.
+            error: error.to_string().replace('\0', "\\0").chars().take(MAX_ERROR_CHARS).collect(),
+        }
+    }
+
+    /// Any event of a batch may be to blame, so as after a crash, none becomes dead before it has run alone.
+    fn breakdown(&self, settings: &Settings, error: &HandlerError, is_shared: bool) -> Handling {
+        match self.failure(settings, error) {
+            Handling::Failed { error, retry_in }
+                if is_shared && (retry_in.is_none() || self.tries > 1) =>
+            {
+                Handling::Suspected(error)
+            }
+            failure => failure,
+        }
+    }
+
+    fn end(mut self, settings: &Settings, mut handling: Handling, elapsed: Duration) -> Ended {
+        // If the handler has committed after `finish_in`, the database overrules this failure.
+        if matches!(handling, Handling::Handled) && self.hold.awaits_commit.load(Relaxed) {
+            handling = self.failure(settings, &NOT_COMMITTED.into());
+            self.ended.is_left_to_commit = true;
+        }
+        let Self { mut ended, key, delivery, span, .. } = self;
+        let delivery = delivery.ok();
+        let Some((kind, retry_in)) = apply(handling, &mut ended.result) else {
+            ended.other_sender = delivery.map(|delivery| delivery.sender().to_owned());
+            return ended;
+        };
+        let (entry_id, error) = (ended.result.lease.event, ended.result.error.clone());
+        let outcome = AttemptOutcome {
+            kind,
+            entry_id,
+            key,
+            delivery,
+            error,
+            retry_in,
+            elapsed: Some(elapsed),
+        };
+        Ended { outcome: Some((outcome, span)), ended_at: Instant::now(), ..ended }
     }
 }
 
@@ -201,6 +258,10 @@ fn apply(handling: Handling, result: &mut JobResult) -> Option<(Kind, Option<Dur
             // It may be waiting for a later event in its line.
             let state = if result.order_key.is_some() { State::Waiting } else { State::Pending };
             (Kind::Postponed, Cause::Postponement, state, Some(delay))
+        }
+        Handling::Suspected(error) => {
+            result.error = Some(error);
+            (Kind::Failed, Cause::Attempt, State::Suspect, Some(Duration::ZERO))
         }
         Handling::Failed { error, retry_in } => {
             result.error = Some(error);

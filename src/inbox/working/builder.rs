@@ -2,26 +2,29 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use tokio::sync::watch;
 
 use super::dispatcher::{Dispatcher, Until};
 use super::outcome::{AttemptOutcome, Hooks};
 use super::retry::RetryPolicy;
-use super::settings::{Phase, Settings};
+use super::settings::{Handler, Phase, Settings};
 use super::until_idle;
 use super::worker::Worker;
 use crate::delivery::Delivery;
 use crate::handler::{DEFAULT_LEASE, HandlerError, clamp_lease};
+use crate::inbox::consumer::DEFAULT;
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
 use crate::storage::{CENTURY, StoreError};
 
 /// More than any process can run, and little enough to count with.
 const MAX_CONCURRENCY: usize = 1 << 30;
+const MAX_BATCH_SIZE: usize = 10_000;
 
 /// A builder that sets a [`Worker`]'s concurrency, retries, timeouts and hooks.
 ///
-/// Start with [`Inbox::worker`](crate::inbox::Inbox::worker), and finish with
+/// Start with [`Inbox::worker`] or [`Inbox::batch_worker`], and finish with
 /// [`spawn`](Self::spawn) or [`run_until_idle`](Self::run_until_idle).
 ///
 /// # Examples
@@ -47,8 +50,9 @@ const MAX_CONCURRENCY: usize = 1 << 30;
 /// # Ok(()) }
 /// ```
 #[must_use = "a worker does nothing until `spawn` or `run_until_idle` is called"]
-pub struct WorkerBuilder {
+pub struct WorkerBuilder<const TAKES_BATCHES: bool = false> {
     settings: Settings,
+    has_consumer: bool,
 }
 
 impl Inbox {
@@ -64,10 +68,54 @@ impl Inbox {
     where
         F: Future<Output = Result<(), HandlerError>> + Send + 'static,
     {
+        self.builder(Box::new(move |deliveries| {
+            Box::pin(join_all(deliveries.into_iter().map(&handler)))
+        }))
+    }
+
+    /// Returns a builder for a worker that gives `handler` many events at once, such as for one insert.
+    ///
+    /// The handler returns one result for each delivery, in the same order, and each event is finished,
+    /// retried or given up by its own result. If the handler panics, times out or returns another number
+    /// of results, the attempt has failed for all of them. An event that fails like that after an
+    /// earlier failure, or on its last attempt, is next run alone.
+    ///
+    /// # Examples
+    ///
+    /// ```
+    /// use std::time::Duration;
+    /// use hookproof::{Delivery, HandlerError};
+    ///
+    /// async fn insert(deliveries: Vec<Delivery>) -> Vec<Result<(), HandlerError>> {
+    ///     deliveries.iter().map(|_| Ok(())).collect()
+    /// }
+    ///
+    /// # #[tokio::main] async fn main() -> Result<(), hookproof::HandlerError> {
+    /// # let inbox = hookproof::inbox::Inbox::sqlite(":memory:").await?;
+    /// let worker = inbox.batch_worker(insert).batch_size(500).max_wait(Duration::from_secs(5)).spawn();
+    /// # worker.shutdown().await;
+    /// # Ok(()) }
+    /// ```
+    pub fn batch_worker<F>(
+        &self,
+        handler: impl Fn(Vec<Delivery>) -> F + Send + Sync + 'static,
+    ) -> WorkerBuilder<true>
+    where
+        F: Future<Output = Vec<Result<(), HandlerError>>> + Send + 'static,
+    {
+        self.builder(Box::new(move |deliveries| Box::pin(handler(deliveries))))
+            .concurrency(2)
+            .batch_size(100)
+    }
+
+    fn builder<const TAKES_BATCHES: bool>(&self, handler: Handler) -> WorkerBuilder<TAKES_BATCHES> {
         let settings = Settings {
             tables: self.tables.clone(),
-            handler: Box::new(move |delivery| Box::pin(handler(delivery))),
+            handler,
+            consumer: DEFAULT.into(),
             concurrency: 8,
+            batch_size: 1,
+            max_wait: Duration::ZERO,
             concurrency_per_tenant: None,
             only: Filter::new(),
             other_senders: Default::default(),
@@ -78,12 +126,58 @@ impl Inbox {
             hooks: Hooks::default(),
             phase: watch::Sender::new(Phase::Working),
         };
-        WorkerBuilder { settings }
+        WorkerBuilder { settings, has_consumer: false }
     }
 }
 
-impl WorkerBuilder {
-    /// Sets how many events the worker runs at once. The default is 8, and the minimum is 1.
+impl WorkerBuilder<true> {
+    /// Sets the most events that the handler is given at once. The default is 100.
+    ///
+    /// # Panics
+    ///
+    /// Panics unless `events` is from 1 to 10,000.
+    #[track_caller]
+    pub fn batch_size(mut self, events: usize) -> Self {
+        assert!(
+            (1..=MAX_BATCH_SIZE).contains(&events),
+            "a batch must have from 1 to {MAX_BATCH_SIZE} events, and `batch_size` is {events}"
+        );
+        self.settings.batch_size = events;
+        self
+    }
+
+    /// Sets how long a batch that is not full waits for more events. By default it starts at once.
+    ///
+    /// Its events count as running meanwhile, and a shutdown hands them back.
+    /// [`run_until_idle`](Self::run_until_idle) never waits for more.
+    pub fn max_wait(mut self, time: Duration) -> Self {
+        self.settings.max_wait = time.min(CENTURY);
+        self
+    }
+}
+
+impl<const TAKES_BATCHES: bool> WorkerBuilder<TAKES_BATCHES> {
+    /// Sets the [consumer](Inbox::add_consumer) whose jobs the worker runs. The default is `default`.
+    ///
+    /// If the inbox has no such consumer, [`try_spawn`](Self::try_spawn) and
+    /// [`run_until_idle`](Self::run_until_idle) return an error. A worker from [`spawn`](Self::spawn)
+    /// logs that error every few seconds, until the consumer is added.
+    ///
+    /// # Panics
+    ///
+    /// Panics if the worker has been given another consumer, here or in the filter of [`only`](Self::only).
+    #[track_caller]
+    pub fn consumer(mut self, name: &str) -> Self {
+        let other = std::mem::replace(&mut self.settings.consumer, name.into());
+        assert!(
+            !self.has_consumer || *other == *name,
+            "a worker serves one consumer, and is given both {other:?} and {name:?}; start a worker for each"
+        );
+        Self { has_consumer: true, ..self }
+    }
+
+    /// Sets how many events the worker runs at once. The default is 8, and the minimum is 1. For a
+    /// batch worker it counts batches, and the default is 2.
     ///
     /// An event counts until its result is committed, so a crash repeats at most this many events.
     /// Each commit serves all events that have ended, so a higher number also makes quick handlers
@@ -114,12 +208,15 @@ impl WorkerBuilder {
     ///
     /// Panics if the filter selects by state, since a worker must see its events in every state.
     #[track_caller]
-    pub fn only(mut self, filter: Filter) -> Self {
+    pub fn only(mut self, mut filter: Filter) -> Self {
         assert!(
             filter.state.is_none() && !filter.is_replayable,
             "a worker must see its events in every state, or those of a crashed worker would never \
              run again; remove `state` and `replayable` from the filter of `only`"
         );
+        if let Some(name) = filter.consumer.take() {
+            self = self.consumer(&name);
+        }
         self.settings.only = filter;
         self
     }
@@ -202,7 +299,7 @@ impl WorkerBuilder {
 
     /// Starts the worker in the background, on the current tokio runtime.
     ///
-    /// Run one worker in each process, and raise its [`concurrency`](Self::concurrency) if you need
+    /// Run one worker for each consumer in each process, and raise its [`concurrency`](Self::concurrency) if you need
     /// more throughput. An event that is suspected of crashing the process is run on its own, but
     /// that separates it only from the other events of the same worker.
     ///
@@ -213,18 +310,29 @@ impl WorkerBuilder {
         self.start(Until::Stopped)
     }
 
+    /// Starts the worker like [`spawn`](Self::spawn), after checking that the inbox has its consumer.
+    ///
+    /// # Errors
+    ///
+    /// Returns an error if the consumer is unknown, or if the database fails or times out.
+    pub async fn try_spawn(self) -> Result<Worker, StoreError> {
+        self.settings.tables.consumers().await?.find_active(&self.settings.consumer)?;
+        Ok(self.spawn())
+    }
+
     /// Runs events until no more can start, and returns once all results are recorded.
     ///
     /// Use this in a cron job, a serverless function or a test. The call also spends up to 5 s on
     /// deleting expired rows.
     ///
-    /// The call does not wait for retries that are not due yet, or for events that other workers
-    /// hold. If its future is dropped, the worker shuts down in the background.
+    /// The call waits for a limit's rate. It does not wait for retries that are not due yet, for paused
+    /// events, or for events that other workers hold. If its future is dropped, the worker shuts down
+    /// in the background.
     ///
     /// # Errors
     ///
-    /// Returns an error if the database fails or times out. A handler's failure is not an error of
-    /// this method.
+    /// Returns an error if the consumer is unknown, or if the database fails or times out. A handler's
+    /// failure is not an error of this method.
     pub async fn run_until_idle(self) -> Result<(), StoreError> {
         self.run_until_idle_within(CENTURY).await.map(drop)
     }
@@ -247,13 +355,16 @@ impl WorkerBuilder {
         until_idle::run(self.settings.tables.clone(), self.start(Until::Idle), limit).await
     }
 
-    fn start(self, until: Until) -> Worker {
+    fn start(mut self, until: Until) -> Worker {
+        if until == Until::Idle {
+            self.settings.max_wait = Duration::ZERO;
+        }
         let phase = AssertUnwindSafe(self.settings.phase.clone());
         Worker { task: tokio::spawn(Dispatcher::run(self.settings, until)), phase }
     }
 }
 
-impl fmt::Debug for WorkerBuilder {
+impl<const TAKES_BATCHES: bool> fmt::Debug for WorkerBuilder<TAKES_BATCHES> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("WorkerBuilder")
             .field("concurrency", &self.settings.concurrency)

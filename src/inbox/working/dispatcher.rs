@@ -7,13 +7,17 @@ use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::places::{Call, Places};
-use super::recovery::{Recovery, lease_left, lease_of};
+use super::recovery::{Recovery, lease_of};
+use super::rules::Rules;
 use super::scout::{self, Report, Survey};
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Phase, Settings};
 use super::suspects::{Step, SuspectTurns};
 use crate::inbox::state::State;
 use crate::inbox::tables::{Grain, HeldJob};
 use crate::storage::{STORE_TIMEOUT, StoreError, millis, within};
+
+/// How soon to look again whether another worker's suspect has ended.
+const SUSPECT_POLL: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Until {
@@ -27,6 +31,11 @@ pub(super) struct Dispatcher {
     places: Places,
     recovery: Recovery,
     suspects: SuspectTurns,
+    /// Those that this worker may run, by the latest poll.
+    known_suspects: Vec<HeldJob>,
+    /// The revision of the rules that the scout watches. It takes that away when they change.
+    watched_rules: watch::Sender<Option<i64>>,
+    is_watching_rules: bool,
     reports: mpsc::Receiver<Report>,
     survey_requests: Arc<Notify>,
     next_poll: Instant,
@@ -43,12 +52,16 @@ impl Dispatcher {
     pub(super) async fn run(settings: Settings, until: Until) -> Result<(), StoreError> {
         let (settings, (reporter, reports)) = (Arc::new(settings), mpsc::channel(4));
         let (survey_requests, is_dormant) = (Arc::new(Notify::new()), watch::Sender::new(false));
+        let watched_rules = watch::Sender::new(None);
         let dispatcher = Self {
             settings: settings.clone(),
             until,
             places: Places::new(&settings),
             recovery: Recovery::default(),
             suspects: SuspectTurns::new(),
+            known_suspects: Vec::new(),
+            watched_rules: watched_rules.clone(),
+            is_watching_rules: false,
             reports,
             survey_requests: survey_requests.clone(),
             next_poll: Instant::now(),
@@ -66,6 +79,7 @@ impl Dispatcher {
             biased;
             result = dispatcher.dispatch() => result,
             () = scout::run(&settings, &survey_requests, reporter) => Ok(()),
+            () = scout::watch_rules(&settings, &watched_rules) => Ok(()),
             () = settings.tables.listen(settings.idle_poll_interval.is_none()), if lasts => Ok(()),
             () = gauges, if lasts => Ok(()),
         }
@@ -108,8 +122,12 @@ impl Dispatcher {
         match self.suspects.step(self.places.is_empty()) {
             Some(Step::Run(id)) => self.run_suspect(id),
             Some(Step::Reserve(id, time)) => {
-                self.suspects
-                    .reserved(self.settings.tables.reserve_suspect(id, millis(time)).await?);
+                self.suspects.reserved(
+                    self.settings
+                        .tables
+                        .reserve_suspect(&self.settings.consumer, id, millis(time))
+                        .await?,
+                );
             }
             None => {}
         }
@@ -119,8 +137,13 @@ impl Dispatcher {
                 // The other events need no turn if none is waiting.
                 Some(id) => self.run_suspect(id),
                 None if self.until == Until::Stopped => break,
+                None if self.places.rota.parking.waits_for_rate() => break,
                 None if !self.has_looked_everywhere => self.look_everywhere().await?,
-                None if self.recovery.is_waiting_for_a_lapse() => break,
+                None if self.recovery.is_waiting_for_a_lapse()
+                    || self.suspects.waits_for_rate() =>
+                {
+                    break;
+                }
                 None => {
                     self.settings.stop();
                     break;
@@ -132,14 +155,20 @@ impl Dispatcher {
 
     /// Waits until there may be something to do.
     async fn wait(&mut self) {
-        let wake_at =
-            self.suspects.next_change().map_or(self.next_poll, |time| time.min(self.next_poll));
-        let is_calling = self.places.is_calling();
+        let changes = self.suspects.next_change().into_iter().chain(self.places.next_opening());
+        let (wake_at, is_calling) =
+            (changes.fold(self.next_poll, Instant::min), self.places.is_calling());
+        let mut watched_rules = self.watched_rules.subscribe();
+        let rules_change = async { watched_rules.wait_for(Option::is_none).await.map(drop) };
         tokio::select! {
             biased;
             Some(report) = self.reports.recv() => self.read(report).await,
             call = self.places.next_change() => self.receive(call).await,
             () = self.settings.reaches(Phase::Stopping) => {}
+            _ = rules_change, if self.is_watching_rules => {
+                self.is_watching_rules = false;
+                self.poll_within(Duration::ZERO);
+            }
             () = sleep_until(wake_at), if !is_calling => {}
         }
     }
@@ -173,7 +202,10 @@ impl Dispatcher {
                 if news.needs_survey {
                     self.survey_requests.notify_one();
                 }
-                if news.has_suspect {
+                if let Some(refusal) = news.refusal {
+                    self.suspects.note_refusal(refusal);
+                }
+                if news.needs_poll {
                     self.poll_within(Duration::ZERO);
                 }
             }
@@ -194,32 +226,40 @@ impl Dispatcher {
         self.poll_within(self.settings.lease);
         heads.retain(|head| head.due_at <= head.read_at && self.settings.takes(&head.event));
         heads.sort_by_cached_key(|head| (head.due_at, head.event.id));
+        let is_newcomer = self.settings.grain() != Grain::Event;
         for head in heads {
-            self.places.rota.add(head.queue, head.due_at, self.settings.grain() != Grain::Event);
+            if let Some(gates) = self.places.rules.gates_of(&head.event) {
+                self.places.rota.add(head.queue, gates, head.due_at, is_newcomer);
+            }
         }
     }
 
     fn run_suspect(&mut self, id: i64) {
         self.suspects.begin_run();
-        self.places.take_suspect(id);
+        if let Some(job) = self.known_suspects.iter().find(|job| job.event.id == id) {
+            self.places.take_suspect(job);
+        }
     }
 
-    /// Reads the leases and the suspects of all workers.
+    /// Reads the rules, and the leases and the suspects of all workers.
     async fn poll(&mut self) -> Result<(), StoreError> {
         self.is_dormant.send_replace(false);
+        self.read_rules().await?;
         let (settings, started) = (self.settings.clone(), Instant::now());
         let mut jobs = settings.tables.held_jobs().await?;
         self.recovery.note_duration(started.elapsed());
         let mut results = self.recovery.hand_back(&jobs);
-        // Only one worker at a time runs a suspect. A lease that has lapsed holds nothing back.
-        let runs_alone = |job: &&HeldJob| job.owner.is_some() && job.progress.is_alone;
-        let may_run_suspect = jobs.iter().filter(runs_alone).all(|job| lease_left(job).is_zero());
+        // Only one worker at a time runs a suspect.
+        let is_turn_taken = jobs.iter().any(HeldJob::runs_alone);
         // A worker must not judge another's events by its own limits.
+        jobs.retain(|job| job.consumer == *settings.consumer);
         jobs.retain(|job| job.state == State::Erased || settings.takes(&job.event));
         let is_idle = std::mem::replace(&mut self.is_quiet, jobs.is_empty()) && jobs.is_empty();
-        let suspects: Vec<_> = jobs.extract_if(.., |job| job.state == State::Suspect).collect();
-        let first_suspect = suspects.iter().map(|job| job.event.id).min();
-        self.suspects.set_next(first_suspect.filter(|_| may_run_suspect));
+        self.known_suspects = jobs.extract_if(.., |job| job.state == State::Suspect).collect();
+        self.known_suspects.retain(|job| self.places.rules.gates_of(&job.event).is_some());
+        let ids = self.known_suspects.iter().map(|job| job.event.id);
+        let suspect_wait = self.suspects.choose(ids.filter(|_| !is_turn_taken));
+        let turn_wait = (is_turn_taken && !self.known_suspects.is_empty()).then_some(SUSPECT_POLL);
 
         // This worker's own attempts are alive, however late their renewals are.
         jobs.retain(|job| !self.places.holds(lease_of(job)));
@@ -232,9 +272,48 @@ impl Dispatcher {
 
         let dormant_for = settings.idle_poll_interval.filter(|_| is_idle);
         let longest = dormant_for.unwrap_or(POLL_INTERVAL.min(settings.lease));
-        self.next_poll = Instant::now() + look_again.map_or(longest, |wait| wait.min(longest));
+        self.next_poll = Instant::now()
+            + [look_again, suspect_wait, turn_wait]
+                .into_iter()
+                .flatten()
+                .fold(longest, Duration::min);
         self.is_dormant.send_replace(dormant_for.is_some());
         self.survey_requests.notify_one();
+        Ok(())
+    }
+
+    async fn read_rules(&mut self) -> Result<(), StoreError> {
+        let settings = self.settings.clone();
+        let consumers = settings.tables.consumers().await?;
+        let is_known = match consumers.find_active(&settings.consumer) {
+            Err(error) if self.until == Until::Idle => return Err(error),
+            found => found
+                .inspect_err(|error| {
+                    tracing::error!(error = error.to_string(), "a worker can run nothing")
+                })
+                .is_ok(),
+        };
+        let (revision, before) = (consumers.revision, self.places.rules.revision);
+        if before != Some(revision) {
+            self.places.set_rules(match is_known {
+                true => Rules::new(revision, &settings.consumer, settings.tables.rules().await?),
+                false => Rules::pausing_all(revision),
+            });
+            // With many queues, the scout may not look again for seconds.
+            if before.is_some() {
+                self.survey().await?;
+            }
+        }
+        self.is_watching_rules = !(self.places.rules.is_empty() && settings.max_wait.is_zero());
+        self.watched_rules.send_replace(self.is_watching_rules.then_some(revision));
+        Ok(())
+    }
+
+    async fn survey(&mut self) -> Result<(), StoreError> {
+        let (settings, mut survey) = (self.settings.clone(), Survey::new());
+        while let Some(heads) = survey.next_page(&settings).await {
+            self.read(Ok(heads?)).await;
+        }
         Ok(())
     }
 
@@ -245,10 +324,7 @@ impl Dispatcher {
     /// For a worker that holds nothing, and ends once it is idle.
     async fn look_everywhere(&mut self) -> Result<(), StoreError> {
         self.poll().await?;
-        let (settings, mut survey) = (self.settings.clone(), Survey::new());
-        while let Some(heads) = survey.next_page(&settings).await {
-            self.read(Ok(heads?)).await;
-        }
+        self.survey().await?;
         self.has_looked_everywhere = true;
         self.places.exchange(self.suspects.next().is_none());
         Ok(())

@@ -22,16 +22,17 @@ const KINDS: [Kind; 7] = [Handled, Unrouted, Failed, Postponed, Dead, Interrupte
 /// Each starts at 0 as soon as its labels are known, because Prometheus sees no increase in a series
 /// that starts at 1.
 pub(super) struct Counters {
+    consumer: String,
     dead_letters: metrics::Counter,
     senders_and_scopes: HashSet<[String; 2]>,
 }
 
 impl Counters {
-    pub(super) fn new(tables: &dyn Tables) -> Self {
-        let dead_letters =
-            metrics::counter!("hookproof_inbox_dead_letters_total", "inbox" => tables.name());
+    pub(super) fn new(tables: &dyn Tables, consumer: &str) -> Self {
+        let labels = [("inbox", tables.name()), ("consumer", consumer.to_owned())];
+        let dead_letters = metrics::counter!("hookproof_inbox_dead_letters_total", &labels);
         dead_letters.increment(0);
-        Self { dead_letters, senders_and_scopes: HashSet::new() }
+        Self { consumer: consumer.to_owned(), dead_letters, senders_and_scopes: HashSet::new() }
     }
 
     /// A tenant or a type is no label, since the app does not choose how many there are.
@@ -42,6 +43,7 @@ impl Counters {
             [
                 ("sender", sender.clone()),
                 ("scope", scope.clone()),
+                ("consumer", self.consumer.clone()),
                 ("outcome", kind.as_str().into()),
             ]
         };

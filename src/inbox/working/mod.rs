@@ -1,16 +1,20 @@
 //! Working: takes due jobs, runs their handlers and records the results.
 
 mod attempt;
+mod batches;
 mod builder;
 mod dispatcher;
+mod ended;
 mod leases;
 #[cfg(feature = "metrics")]
 mod metrics;
 mod outcome;
+mod parking;
 mod places;
 mod recovery;
 mod retry;
 mod rota;
+mod rules;
 mod scout;
 mod settings;
 mod suspects;

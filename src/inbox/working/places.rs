@@ -11,26 +11,29 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
-use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
-use super::attempt::{self, Ended};
+use super::batches::Batches;
+use super::ended::Ended;
 use super::leases::Leases;
-use super::rota::Rota;
+use super::parking::wait_after;
+use super::rota::{Plan, Rota};
+use super::rules::Rules;
 use super::settings::Settings;
+use super::suspects::Refusal;
 use crate::base::{Token, lock};
 use crate::handler::shutdown_patience;
 use crate::inbox::state::State;
 use crate::inbox::tables::{
-    Cause, Exchanged, Grain, Lease, Pickup, Queue, Share, TakenJob, Verdict,
+    Cause, Exchanged, Grain, HeldJob, Lease, Pickup, Queue, Room, Share, TakenJob, Verdict,
 };
 use crate::storage::{STORE_TIMEOUT, StoreError, millis, within};
 
-/// From this concurrency on, a worker runs the jobs of one call while the database works on another.
+/// From this many places on, a worker runs the jobs of one call while the database works on another.
 /// With fewer places, the second call costs more than that gains.
-const SPLIT_CONCURRENCY: usize = 64;
-/// The most results, and the most new jobs, in one call.
-const MAX_BATCH: usize = 1000;
+const SPLIT_PLACES: usize = 64;
+/// The most results, and the most new jobs, in one call, unless a single batch has more.
+const MAX_CALL: usize = 1000;
 /// How long to wait for the next of several handlers that have just started, so that quick ones share a commit.
 const GATHER_TIME: Duration = Duration::from_micros(100);
 const LOCKED_PAUSE: Duration = Duration::from_millis(20);
@@ -38,9 +41,11 @@ const LOCKED_PAUSE: Duration = Duration::from_millis(20);
 pub(super) struct Places {
     settings: Arc<Settings>,
     pub(super) rota: Rota,
+    pub(super) rules: Rules,
+    planned_at: Instant,
     /// One for each job that has a place.
     leases: Leases,
-    attempts: JoinSet<Ended>,
+    batches: Batches,
     ended: Vec<Ended>,
     /// Results whose jobs were locked, and when to send them again.
     locked: Vec<(Instant, Ended)>,
@@ -56,7 +61,7 @@ pub(super) struct Call {
     pub(super) pickup: i64,
     pub(super) asked_at: Instant,
     grain: Grain,
-    shares: Vec<Share>,
+    plan: Plan,
     ended: Vec<Ended>,
     answer: Result<Exchanged, StoreError>,
 }
@@ -67,7 +72,9 @@ pub(super) struct News {
     pub(super) has_recorded: bool,
     /// A queue has run out of due jobs, or a job will be due later.
     pub(super) needs_survey: bool,
-    pub(super) has_suspect: bool,
+    /// A job has become a suspect, or the rules have changed.
+    pub(super) needs_poll: bool,
+    pub(super) refusal: Option<Refusal>,
 }
 
 impl Places {
@@ -75,14 +82,16 @@ impl Places {
         Self {
             settings: settings.clone(),
             rota: Rota::new(settings.concurrency_per_tenant),
+            rules: Rules::default(),
+            planned_at: Instant::now(),
             leases: Leases::new(&settings.tables, settings.lease),
-            attempts: JoinSet::new(),
+            batches: Batches::new(settings),
             ended: Vec::new(),
             locked: Vec::new(),
             calls: FuturesUnordered::new(),
             promised: 0,
             #[cfg(feature = "metrics")]
-            counters: super::metrics::Counters::new(&*settings.tables),
+            counters: super::metrics::Counters::new(&*settings.tables, &settings.consumer),
         }
     }
 
@@ -104,38 +113,64 @@ impl Places {
         self.ended.extend(results);
     }
 
+    /// For a worker that is making no call. Its queues must then be found again.
+    pub(super) fn set_rules(&mut self, rules: Rules) {
+        self.rules = rules;
+        self.rota.forget_queues();
+        self.hand_back_gathered();
+    }
+
+    /// When a gate opens, so that [`exchange`](Self::exchange) has something new to ask for.
+    pub(super) fn next_opening(&self) -> Option<Instant> {
+        self.rota.parking.next_opening(self.planned_at)
+    }
+
     /// Sends the results that are ready, and asks for new jobs if it `may_take` any.
     pub(super) fn exchange(&mut self, may_take: bool) {
-        let calls = if self.settings.concurrency < SPLIT_CONCURRENCY { 1 } else { 2 };
-        let batch = self.settings.concurrency.div_ceil(calls).min(MAX_BATCH);
+        self.start_batches(may_take);
+        let Settings { concurrency, batch_size, .. } = *self.settings;
+        let places = concurrency.saturating_mul(batch_size);
+        let calls = if places < SPLIT_PLACES { 1 } else { concurrency.min(2) };
+        let most = concurrency.div_ceil(calls).min(MAX_CALL / batch_size).max(1) * batch_size;
         while self.calls.len() < calls {
-            let ended: Vec<_> = self.ended.drain(..self.ended.len().min(batch)).collect();
-            let in_use = self.leases.count() + self.promised - places_of(&ended);
-            let free = if may_take { self.settings.concurrency.saturating_sub(in_use) } else { 0 };
-            let shares = self.rota.plan(free.min(batch));
-            if ended.is_empty() && shares.is_empty() {
+            let ended: Vec<_> = self.ended.drain(..self.ended.len().min(most)).collect();
+            let in_use =
+                self.leases.count() + self.batches.gaps() + self.promised - places_of(&ended);
+            let free = if may_take { places.saturating_sub(in_use) } else { 0 };
+            self.planned_at = Instant::now();
+            let plan = self.rota.plan(free.min(most), self.planned_at);
+            if ended.is_empty() && plan.shares.is_empty() {
                 return;
             }
-            self.send(ended, self.settings.grain(), shares);
+            self.send(ended, self.settings.grain(), plan);
         }
     }
 
     /// For a worker that is empty.
-    pub(super) fn take_suspect(&mut self, id: i64) {
-        let queue = Queue { name: id, tenant: 0 };
-        self.send(Vec::new(), Grain::Suspect, vec![Share { queue, size: 1, floor: 0 }]);
+    pub(super) fn take_suspect(&mut self, job: &HeldJob) {
+        let share =
+            Share { queue: Queue { name: job.event.id, tenant: job.queue }, size: 1, floor: 0 };
+        let plan = Plan::new(vec![share], self.rules.gates_of(&job.event).iter());
+        self.send(Vec::new(), Grain::Suspect, plan);
     }
 
-    fn send(&mut self, ended: Vec<Ended>, grain: Grain, shares: Vec<Share>) {
-        self.promised += growth(&ended, &shares);
-        let number = i128::from_be_bytes(Token::unique().0) as i64 / 2;
-        let pickup =
-            Pickup { number, lease_ms: millis(self.settings.lease), grain, shares: shares.clone() };
+    fn send(&mut self, ended: Vec<Ended>, grain: Grain, plan: Plan) {
+        self.promised += growth(&ended, &plan.shares);
         let (settings, asked_at) = (self.settings.clone(), Instant::now());
+        let number = i128::from_be_bytes(Token::unique().0) as i64 / 2;
+        let pickup = Pickup {
+            consumer: settings.consumer.clone(),
+            revision: self.rules.revision.unwrap_or_default(),
+            number,
+            lease_ms: millis(settings.lease),
+            grain,
+            shares: plan.shares.clone(),
+            passages: plan.passages.clone(),
+        };
         self.calls.push(Box::pin(async move {
             let results = ended.iter().map(|ended| ended.result.clone()).collect();
             let answer = settings.unless_stopping(settings.tables.exchange(results, pickup)).await;
-            Call { pickup: number, asked_at, grain, shares, ended, answer }
+            Call { pickup: number, asked_at, grain, plan, ended, answer }
         }));
     }
 
@@ -145,31 +180,33 @@ impl Places {
         tokio::select! {
             biased;
             Some(call) = self.calls.next() => return Some(call),
-            Some(Ok(ended)) = self.attempts.join_next() => self.note_end(ended),
+            results = self.batches.next_change() => self.note_ends(results),
             () = sleep_until(unlocked_at.unwrap_or_else(Instant::now)), if unlocked_at.is_some() => {
                 self.ended.extend(self.locked.drain(..).map(|locked| locked.1));
             }
-            else => std::future::pending().await,
         }
         self.collect_ended();
+        self.start_batches(true);
         None
     }
 
     /// Reports the call's results and starts its jobs. If it has failed, its results wait for the next.
     pub(super) async fn receive(&mut self, call: Call) -> Result<News, StoreError> {
-        let Call { pickup, asked_at, grain, shares, mut ended, answer } = call;
-        self.promised -= growth(&ended, &shares);
+        let Call { pickup, asked_at, grain, plan, mut ended, answer } = call;
+        self.promised -= growth(&ended, &plan.shares);
         if grain != Grain::Suspect {
-            shares.iter().for_each(|share| self.rota.note_end(share.queue, share.size));
+            plan.shares.iter().for_each(|share| self.rota.note_end(share.queue, share.size));
         }
-        let Exchanged { verdicts, taken } = answer.inspect_err(|_| {
+        let Exchanged { verdicts, has_other_rules, rooms, taken } = answer.inspect_err(|_| {
             ended.iter_mut().for_each(|ended| ended.is_in_doubt = true);
             self.ended.append(&mut ended);
         })?;
-        let mut news = News::default();
-        if grain != Grain::Suspect && !verdicts.iter().any(|verdict| verdict.1 == Verdict::Locked) {
-            news.needs_survey =
-                self.rota.settle(&shares, taken.iter().map(|job| (job.queue.name, job.due_at)));
+        let mut news = News { needs_poll: has_other_rules, ..News::default() };
+        if grain == Grain::Suspect {
+            news.refusal = taken.is_empty().then(|| refusal(plan.shares[0].queue.name, &rooms));
+        } else if !verdicts.iter().any(|verdict| verdict.1 == Verdict::Locked) {
+            let taken = taken.iter().map(|job| (job.queue.name, job.due_at));
+            news.needs_survey = self.rota.settle(&plan, &rooms, taken);
         }
         for (index, ended) in ended.into_iter().enumerate() {
             let verdict = verdicts.binary_search_by_key(&index, |verdict| verdict.0).ok();
@@ -195,7 +232,7 @@ impl Places {
         }
         news.has_recorded = true;
         news.needs_survey |= result.delay_ms.is_some();
-        news.has_suspect |= result.state == State::Suspect;
+        news.needs_poll |= result.state == State::Suspect;
         if let Some((outcome, span)) = ended.into_outcome(verdict) {
             let _entered = span.enter();
             outcome.log();
@@ -219,23 +256,35 @@ impl Places {
             still_held = within(STORE_TIMEOUT, renew).await.ok();
         }
         jobs.sort_by_cached_key(|job| (job.due_at, job.delivery.event.id));
-        let is_stopping = settings.is_stopping();
         for job in jobs {
             let lease = lease_of(&job);
             self.leases.add(lease, asked_at);
             self.rota.note_start(job.queue, 1);
-            if is_stopping || still_held.as_ref().is_some_and(|held| !held.contains(&lease)) {
+            if still_held.as_ref().is_some_and(|held| !held.contains(&lease)) {
                 self.note_end(Ended::handed_back(&job.progress, lease, Some(job.queue)));
             } else {
-                self.attempts.spawn(attempt::run(settings.clone(), job, lease));
+                self.batches.add(job, lease);
             }
         }
+        self.start_batches(true);
+    }
+
+    fn start_batches(&mut self, may_come: bool) {
+        match self.settings.is_stopping() {
+            true => self.hand_back_gathered(),
+            false => self.batches.start(may_come),
+        }
+    }
+
+    fn hand_back_gathered(&mut self) {
+        let results = self.batches.hand_back();
+        self.note_ends(results);
     }
 
     /// tokio's timers are too coarse for this.
     async fn gather(&mut self) {
         let mut last_end = std::time::Instant::now();
-        while !self.attempts.is_empty() && last_end.elapsed() < GATHER_TIME {
+        while self.batches.is_running() && last_end.elapsed() < GATHER_TIME {
             let_other_tasks_run().await;
             if self.collect_ended() {
                 last_end = std::time::Instant::now();
@@ -245,11 +294,15 @@ impl Places {
 
     /// Returns whether any attempt has ended.
     fn collect_ended(&mut self) -> bool {
-        let running = self.attempts.len();
-        while let Some(joined) = self.attempts.try_join_next() {
-            joined.into_iter().for_each(|ended| self.note_end(ended));
+        let before = self.ended.len();
+        while let Some(results) = self.batches.take_ended() {
+            self.note_ends(results);
         }
-        self.attempts.len() < running
+        self.ended.len() > before
+    }
+
+    fn note_ends(&mut self, results: Vec<Ended>) {
+        results.into_iter().for_each(|ended| self.note_end(ended));
     }
 
     fn note_end(&mut self, mut ended: Ended) {
@@ -264,9 +317,15 @@ impl Places {
         }
         if let Some(queue) = ended.queue {
             self.rota.note_end(queue, 1);
-            // The next event in its line can start in the same call.
-            if ended.result.order_key.is_some() && ended.outcome.is_some() {
-                self.rota.add(queue, ended.result.queued_at, false);
+            // The next event in its line or at its gates can start in the same call.
+            let delivery = ended.outcome.as_ref().and_then(|(outcome, _)| outcome.delivery());
+            if let Some(gates) =
+                delivery.and_then(|it| self.rules.gates(it.sender(), it.scope(), it.tenant()))
+            {
+                gates.iter().for_each(|gate| self.rota.parking.free_place(gate, Instant::now()));
+                if ended.result.order_key.is_some() {
+                    self.rota.add(queue, gates, ended.result.queued_at, false);
+                }
             }
         }
         self.ended.push(ended);
@@ -289,6 +348,16 @@ impl Places {
             self.conclude(ended, Some(Verdict::Gone), &mut News::default());
         }
         has_any
+    }
+}
+
+fn refusal(suspect: i64, rooms: &[Room]) -> Refusal {
+    let shut = rooms.iter().filter(|room| room.starts == 0).max_by_key(|room| wait_after(**room));
+    let room = shut.copied().unwrap_or(Room { starts: 0, wait_ms: None });
+    Refusal {
+        suspect,
+        retry_at: Instant::now() + wait_after(room),
+        is_for_rate: room.wait_ms.is_some(),
     }
 }
 

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::attempt::Ended;
+use super::ended::Ended;
 use super::outcome::{AttemptOutcome, AttemptOutcomeKind};
 use super::settings::Settings;
 use crate::inbox::state::State;
@@ -138,7 +138,7 @@ pub(super) fn lease_of(job: &HeldJob) -> Lease {
     Lease { event: job.event.id, owner: job.owner.unwrap_or_default() }
 }
 
-pub(super) fn lease_left(job: &HeldJob) -> Duration {
+fn lease_left(job: &HeldJob) -> Duration {
     duration(job.held_until - job.progress.read_at)
 }
 
@@ -156,7 +156,7 @@ async fn lapse(settings: &Settings, job: &HeldJob) -> Ended {
     // The hooks must hear of it even if its delivery cannot be read.
     let stored = settings.tables.delivery(job.event.id).await.ok().flatten();
     let key = job.event.key();
-    let span = tracing::info_span!("inbox", key = key.as_str());
+    let span = tracing::info_span!("inbox", key = key.as_str(), consumer = &*settings.consumer);
     let outcome = AttemptOutcome {
         kind: AttemptOutcomeKind::Dead,
         entry_id: job.event.id,

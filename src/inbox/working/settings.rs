@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 
 use super::outcome::Hooks;
 use super::retry::RetryPolicy;
 use crate::base::lock;
 use crate::delivery::Delivery;
-use crate::handler::{HandlerFuture, shutdown_patience};
+use crate::handler::{HandlerError, shutdown_patience};
 use crate::inbox::event::Event;
 use crate::inbox::filter::Filter;
 use crate::inbox::tables::{Grain, Tables};
@@ -21,10 +22,17 @@ use crate::storage::{StoreError, within};
 pub(super) const POLL_INTERVAL: Duration = Duration::from_secs(5);
 pub(super) const ERROR_PAUSE: Duration = Duration::from_millis(250);
 
+type Results = BoxFuture<'static, Vec<Result<(), HandlerError>>>;
+pub(super) type Handler = Box<dyn Fn(Vec<Delivery>) -> Results + Send + Sync>;
+
 pub(super) struct Settings {
     pub(super) tables: Arc<dyn Tables>,
-    pub(super) handler: Box<dyn Fn(Delivery) -> HandlerFuture + Send + Sync>,
+    pub(super) handler: Handler,
+    pub(super) consumer: Arc<str>,
+    /// How many calls of the handler run at once.
     pub(super) concurrency: usize,
+    pub(super) batch_size: usize,
+    pub(super) max_wait: Duration,
     pub(super) concurrency_per_tenant: Option<usize>,
     pub(super) only: Filter,
     /// The senders for which the handler has turned out to have no route at all.

@@ -17,6 +17,15 @@ pub(super) struct SuspectTurns {
     next: Option<i64>,
     phase: Phase,
     turn: Duration,
+    last_refusal: Option<Refusal>,
+}
+
+/// A suspect that a pickup did not give, as when a limit holds it back.
+#[derive(Clone, Copy)]
+pub(super) struct Refusal {
+    pub(super) suspect: i64,
+    pub(super) retry_at: Instant,
+    pub(super) is_for_rate: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -42,18 +51,39 @@ pub(super) enum Step {
 
 impl SuspectTurns {
     pub(super) fn new() -> Self {
-        Self { next: None, phase: Phase::Open { until: Instant::now() }, turn: FIRST_TURN }
+        Self {
+            next: None,
+            phase: Phase::Open { until: Instant::now() },
+            turn: FIRST_TURN,
+            last_refusal: None,
+        }
     }
 
     pub(super) fn next(&self) -> Option<i64> {
         self.next
     }
 
-    pub(super) fn set_next(&mut self, suspect: Option<i64>) {
-        self.next = suspect;
-        if let (None, Phase::Draining { .. }) = (suspect, self.phase) {
+    /// Chooses among `suspects`, so that one that was refused holds up no other. Returns how soon to
+    /// choose again, if it must wait after a refusal.
+    pub(super) fn choose(&mut self, suspects: impl Iterator<Item = i64>) -> Option<Duration> {
+        let (refusal, now) = (self.last_refusal, Instant::now());
+        let first = suspects.min_by_key(|id| (refusal.is_some_and(|it| *id <= it.suspect), *id));
+        self.last_refusal = first.and(refusal);
+        let wait = self.last_refusal.map(|it| it.retry_at - now).filter(|wait| !wait.is_zero());
+        self.next = first.filter(|_| wait.is_none());
+        if let (None, Phase::Draining { .. }) = (self.next, self.phase) {
             self.open_for(Duration::ZERO);
         }
+        wait
+    }
+
+    pub(super) fn note_refusal(&mut self, refusal: Refusal) {
+        self.last_refusal = Some(refusal);
+    }
+
+    /// Whether a suspect waits only for time to pass.
+    pub(super) fn waits_for_rate(&self) -> bool {
+        self.last_refusal.is_some_and(|refusal| refusal.is_for_rate)
     }
 
     pub(super) fn blocks_pickups(&self) -> bool {

@@ -37,15 +37,18 @@ impl Plan {
         let filter = arguments.filter.to_filter()?;
         let filter = match (change, arguments.filter.state) {
             (Change::Replay, Some(State::Pending | State::Running)) => {
-                return Err(
-                    "only done, unrouted and dead events can be replayed; change --state".into()
-                );
+                return Err("pending and running events cannot be replayed; change --state".into());
             }
             (Change::Replay, _) if filter.is_empty() => {
                 return Err("`replay` needs a filter, such as --type or --since".into());
             }
             (Change::Erase, _) if filter.is_empty() => {
                 return Err("`erase` needs a filter, such as --tenant or --until".into());
+            }
+            (Change::Erase, _) if arguments.filter.has_consumer() => {
+                return Err(
+                    "all consumers share an event's data, so `erase` takes no --consumer".into()
+                );
             }
             (Change::Replay | Change::Erase, _) => filter,
             (Change::Purge, None | Some(State::Dead)) => filter.state(EntryState::Dead),
@@ -119,7 +122,7 @@ impl Plan {
                 Change::Erase => inbox.erase(&step).await?,
                 Change::Purge => inbox.purge_all(&step).await?,
             };
-            (after, left) = (last.id(), left - page.len() as u64);
+            (after, left) = (last.id(), left.saturating_sub(page.len() as u64));
             show(*changed);
         }
         Ok(())

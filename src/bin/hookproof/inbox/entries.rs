@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use hookproof::inbox::{Entry, EntryState, Filter, Inbox};
+use hookproof::inbox::{Entry, Filter, Inbox};
 use serde_json::{Value, json};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
@@ -12,9 +12,10 @@ use time::format_description::well_known::Rfc3339;
 use crate::Result;
 use crate::output::{Report, code, table};
 
-const HEADING: [&str; 10] = [
+const HEADING: [&str; 11] = [
     "ID",
     "RECEIVED",
+    "CONSUMER",
     "STATE",
     "SENDER",
     "SCOPE",
@@ -60,34 +61,35 @@ pub(super) async fn find(inbox: &Inbox, filter: &Filter, page: Page) -> Result<R
     })
 }
 
-pub(super) async fn dead_letters(inbox: &Inbox, page: Page) -> Result<Report> {
-    let (entries, next_after) = page.read(inbox, &Filter::new().state(EntryState::Dead)).await?;
+pub(super) async fn dead_letters(inbox: &Inbox, dead: &Filter, page: Page) -> Result<Report> {
+    let (entries, next_after) = page.read(inbox, dead).await?;
     let without_state =
-        |[id, time, _, sender, scope, tenant, event, kind, attempts, error]: [String; 10]| {
-            [id, time, sender, scope, tenant, event, kind, attempts, error]
+        |[id, time, consumer, _, sender, scope, tenant, event, kind, attempts, error]: [String;
+             11]| {
+            [id, time, consumer, sender, scope, tenant, event, kind, attempts, error]
         };
     let lines = listing(&entries, next_after, "no dead letters", without_state);
     let dead: Value = entries.iter().map(object).collect();
     Ok(Report { is_success: true, lines, json: json!({ "dead": dead, "next_after": next_after }) })
 }
 
-pub(super) async fn show(inbox: &Inbox, id: u64, shows_body: bool) -> Result<Report> {
-    let Some(entry) = inbox.find(&Filter::new().entry_ids(id..=id), 0, 1).await?.pop() else {
+pub(super) async fn show(
+    inbox: &Inbox,
+    filter: Filter,
+    id: u64,
+    shows_body: bool,
+) -> Result<Report> {
+    let entries = inbox.find(&filter.entry_ids(id..=id), 0, 1).await?;
+    let Some(entry) = entries.first() else {
         let lines =
             vec![format!("no event has the id {id}; `find --event-id` takes a sender's id")];
         return Ok(Report {
             is_success: false,
             lines,
-            json: json!({ "entry": null, "body": null, "body_base64": null }),
+            json: json!({ "entry": null, "entries": [], "body": null, "body_base64": null }),
         });
     };
-    let mut rows: Vec<_> = HEADING.into_iter().zip(cells(&entry)).collect();
-    rows.push(("KEY", entry.key().to_string()));
-    rows.extend(entry.due_at().map(|due| ("DUE", cell(rfc3339(due).as_deref()))));
-    rows.extend(entry.history().iter().map(|attempt| {
-        let time = cell(rfc3339(attempt.started_at()).as_deref());
-        ("ATTEMPT", format!("{time}  {}", attempt.error().unwrap_or("succeeded")))
-    }));
+    let mut rows = entries.iter().map(details).collect::<Vec<_>>().join(&("", String::new()));
     let delivery = if shows_body { inbox.delivery(id).await? } else { None };
     let body = delivery.as_ref().map(|delivery| delivery.body());
     let (text, base64) =
@@ -101,15 +103,27 @@ pub(super) async fn show(inbox: &Inbox, id: u64, shows_body: bool) -> Result<Rep
     rows.push(("BODY", note.into()));
     let mut lines = table(rows.into_iter().map(|(name, value)| [name.to_lowercase(), value]));
     lines.extend(text.or(base64.as_deref()).into_iter().flat_map(str::lines).map(String::from));
-    let json = json!({ "entry": full_object(&entry), "body": text, "body_base64": base64 });
+    let all: Value = entries.iter().map(full_object).collect();
+    let json = json!({ "entry": all[0], "entries": all, "body": text, "body_base64": base64 });
     Ok(Report { is_success: true, lines, json })
+}
+
+fn details(entry: &Entry) -> Vec<(&'static str, String)> {
+    let mut rows: Vec<_> = HEADING.into_iter().zip(cells(entry)).collect();
+    rows.push(("KEY", entry.key().to_string()));
+    rows.extend(entry.due_at().map(|due| ("DUE", cell(rfc3339(due).as_deref()))));
+    rows.extend(entry.history().iter().map(|attempt| {
+        let time = cell(rfc3339(attempt.started_at()).as_deref());
+        ("ATTEMPT", format!("{time}  {}", attempt.error().unwrap_or("succeeded")))
+    }));
+    rows
 }
 
 fn listing<const COLUMNS: usize>(
     entries: &[Entry],
     next_after: Option<u64>,
     if_empty: &str,
-    columns: impl Fn([String; 10]) -> [String; COLUMNS],
+    columns: impl Fn([String; 11]) -> [String; COLUMNS],
 ) -> Vec<String> {
     if entries.is_empty() {
         return vec![if_empty.into()];
@@ -124,10 +138,11 @@ fn cell(text: Option<&str>) -> String {
     text.filter(|text| !text.is_empty()).unwrap_or("-").to_owned()
 }
 
-fn cells(entry: &Entry) -> [String; 10] {
+fn cells(entry: &Entry) -> [String; 11] {
     [
         entry.id().to_string(),
         cell(rfc3339(entry.received_at()).as_deref()),
+        cell(entry.consumer()),
         code(entry.state()),
         cell(Some(entry.sender())),
         cell(Some(entry.scope())),
@@ -143,6 +158,7 @@ fn object(entry: &Entry) -> Value {
     json!({
         "id": entry.id(),
         "received_at": rfc3339(entry.received_at()),
+        "consumer": entry.consumer(),
         "sender": entry.sender(),
         "scope": entry.scope(),
         "tenant": entry.tenant(),

@@ -12,7 +12,7 @@ use crate::Result;
 /// An empty text is refused, since it is most likely a shell variable that was not set.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Filter", about = None, long_about = None)]
-pub(super) struct Flags {
+pub(super) struct Origin {
     /// The sender's name, such as stripe
     #[arg(long, value_name = "NAME", value_parser = NonEmpty::new())]
     sender: Option<String>,
@@ -22,9 +22,44 @@ pub(super) struct Flags {
     /// The tenant's id
     #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
     tenant: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filter", about = None, long_about = None)]
+pub(super) struct Consumer {
+    /// The consumer's name, such as default
+    #[arg(long, value_name = "NAME", value_parser = NonEmpty::new())]
+    pub(super) consumer: Option<String>,
+}
+
+/// What a pause or a limit can select by.
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub(super) struct Queues {
+    #[command(flatten)]
+    consumer: Consumer,
+    #[command(flatten)]
+    origin: Origin,
+}
+
+/// What a consumer can select by.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filter", about = None, long_about = None)]
+pub(super) struct Events {
+    #[command(flatten)]
+    origin: Origin,
     /// The event's type, in which * is any text
     #[arg(long, visible_alias = "type", value_name = "PATTERN", value_parser = NonEmpty::new())]
     event_type: Option<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Filter", about = None, long_about = None)]
+pub(super) struct Flags {
+    #[command(flatten)]
+    consumer: Consumer,
+    #[command(flatten)]
+    events: Events,
     /// The sender's id for the event
     #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
     event_id: Option<String>,
@@ -48,18 +83,45 @@ pub(super) enum State {
     Running,
     Done,
     Unrouted,
+    Superseded,
     Dead,
 }
 
+fn with<T: Clone>(filter: Filter, value: &Option<T>, set: fn(Filter, T) -> Filter) -> Filter {
+    value.iter().cloned().fold(filter, set)
+}
+
+impl Origin {
+    fn to_filter(&self) -> Filter {
+        let filter = with(Filter::new(), &self.sender, Filter::sender);
+        with(with(filter, &self.scope, Filter::scope), &self.tenant, Filter::tenant)
+    }
+}
+
+impl Consumer {
+    pub(super) fn add_to(&self, filter: Filter) -> Filter {
+        with(filter, &self.consumer, Filter::consumer)
+    }
+}
+
+impl Queues {
+    pub(super) fn to_filter(&self) -> Filter {
+        self.consumer.add_to(self.origin.to_filter())
+    }
+}
+
+impl Events {
+    pub(super) fn to_filter(&self) -> Filter {
+        with(self.origin.to_filter(), &self.event_type, Filter::event_type)
+    }
+}
+
 impl Flags {
+    pub(super) fn has_consumer(&self) -> bool {
+        self.consumer.consumer.is_some()
+    }
+
     pub(super) fn to_filter(&self) -> Result<Filter> {
-        fn with<T: Clone>(
-            filter: Filter,
-            value: &Option<T>,
-            set: fn(Filter, T) -> Filter,
-        ) -> Filter {
-            value.iter().cloned().fold(filter, set)
-        }
         if self.since.zip(self.until).is_some_and(|(since, until)| since >= until) {
             return Err("--since must be earlier than --until; an age counts back from now".into());
         }
@@ -68,12 +130,10 @@ impl Flags {
             State::Running => EntryState::Running,
             State::Done => EntryState::Done,
             State::Unrouted => EntryState::Unrouted,
+            State::Superseded => EntryState::Superseded,
             State::Dead => EntryState::Dead,
         });
-        let filter = with(Filter::new(), &self.sender, Filter::sender);
-        let filter = with(filter, &self.scope, Filter::scope);
-        let filter = with(filter, &self.tenant, Filter::tenant);
-        let filter = with(filter, &self.event_type, Filter::event_type);
+        let filter = self.consumer.add_to(self.events.to_filter());
         let filter = with(filter, &self.event_id, Filter::event_id);
         let filter = with(filter, &self.id.map(|id| id..=id), Filter::entry_ids);
         let filter = with(filter, &state, Filter::state);

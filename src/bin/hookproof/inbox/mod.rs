@@ -1,19 +1,21 @@
 //! `hookproof inbox`
 
 mod bulk;
+mod consumers;
+mod counts;
 mod entries;
 mod filter;
+mod flow;
 mod open;
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use bulk::Change;
 use hookproof::dedup::{StoreError, StoreErrorKind};
 use hookproof::inbox::{EntryState, Filter, Inbox};
 use serde_json::json;
 
-use crate::output::{Progress, Report, table};
+use crate::output::{Progress, Report};
 use crate::{Error, Result};
 
 #[derive(clap::Args)]
@@ -26,10 +28,10 @@ pub(crate) struct Arguments {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Count the events in each state. This is the default
-    Counts,
+    /// Count the events in each state, and list what is paused or limited. This is the default
+    Counts(filter::Consumer),
     /// Say how many events are due, and for how long the oldest has been
-    Backlog,
+    Backlog(filter::Consumer),
     /// List the events that meet a filter, without their bodies
     Find {
         #[command(flatten)]
@@ -44,9 +46,16 @@ enum Action {
         /// Print its body too
         #[arg(long)]
         body: bool,
+        #[command(flatten)]
+        consumer: filter::Consumer,
     },
     /// List the dead letters, without their bodies
-    Dead(entries::Page),
+    Dead {
+        #[command(flatten)]
+        consumer: filter::Consumer,
+        #[command(flatten)]
+        page: entries::Page,
+    },
     /// Give dead letters a fresh set of attempts
     Requeue {
         /// Ids from the first column of `dead`
@@ -55,13 +64,31 @@ enum Action {
         /// Requeue every dead letter
         #[arg(long)]
         all: bool,
+        #[command(flatten)]
+        consumer: filter::Consumer,
     },
-    /// Run done, unrouted or dead events again, if they have their bodies
+    /// Run finished or dead events again, if they have their bodies
     Replay(bulk::Arguments),
     /// Delete events in any state for good. A redelivery then counts as a duplicate
     Erase(bulk::Arguments),
     /// Delete dead letters for good. A redelivery then runs
     Purge(bulk::Arguments),
+    /// List, add, change or remove the consumers
+    Consumers {
+        #[command(subcommand)]
+        change: Option<consumers::Edit>,
+    },
+    /// Stop all workers from starting some events, or all if there is no filter. They are still accepted
+    Pause(filter::Queues),
+    /// End the pause that has this filter
+    Resume(filter::Queues),
+    /// Limit how fast, and how many at once, all workers together run some events
+    Limit {
+        #[command(flatten)]
+        limit: flow::LimitArguments,
+        #[command(flatten)]
+        filter: filter::Queues,
+    },
     /// Migrate the inbox to this release's tables. There is no way back
     Migrate,
 }
@@ -74,25 +101,33 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
         let change = async |change, arguments| {
             bulk::Plan::new(change, arguments)?.run(&inbox().await?, as_json).await
         };
-        match action.unwrap_or(Action::Counts) {
-            Action::Counts => counts(&inbox().await?).await,
-            Action::Backlog => backlog(&inbox().await?).await,
+        let dead = Filter::new().state(EntryState::Dead);
+        match action.unwrap_or(Action::Counts(filter::Consumer { consumer: None })) {
+            Action::Counts(of) => counts::counts(&inbox().await?, of.consumer.as_deref()).await,
+            Action::Backlog(of) => counts::backlog(&inbox().await?, of.consumer.as_deref()).await,
             Action::Find { filter, page } => {
                 let filter = filter.to_filter()?;
                 entries::find(&inbox().await?, &filter, page).await
             }
-            Action::Show { id, body } => entries::show(&inbox().await?, id, body).await,
-            Action::Dead(page) => entries::dead_letters(&inbox().await?, page).await,
-            Action::Requeue { all: true, .. } => {
-                let dead = Filter::new().state(EntryState::Dead);
-                Ok(requeued(inbox().await?.replay(&dead).await?, &[]))
+            Action::Show { id, body, consumer } => {
+                entries::show(&inbox().await?, consumer.add_to(Filter::new()), id, body).await
             }
-            Action::Requeue { ids, .. } => {
-                requeue(&inbox().await?, ids.into_iter().collect()).await
+            Action::Dead { consumer, page } => {
+                entries::dead_letters(&inbox().await?, &consumer.add_to(dead), page).await
+            }
+            Action::Requeue { all: true, consumer, .. } => {
+                Ok(requeued(inbox().await?.replay(&consumer.add_to(dead)).await?, &[]))
+            }
+            Action::Requeue { ids, consumer, .. } => {
+                requeue(&inbox().await?, consumer.add_to(dead), ids.into_iter().collect()).await
             }
             Action::Replay(arguments) => change(Change::Replay, arguments).await,
             Action::Erase(arguments) => change(Change::Erase, arguments).await,
             Action::Purge(arguments) => change(Change::Purge, arguments).await,
+            Action::Consumers { change } => consumers::run(&inbox().await?, change).await,
+            Action::Pause(filter) => flow::pause(&inbox().await?, filter).await,
+            Action::Resume(filter) => flow::resume(&inbox().await?, filter).await,
+            Action::Limit { limit, filter } => flow::limit(&inbox().await?, limit, filter).await,
             Action::Migrate => migrate(&location, as_json).await,
         }
     });
@@ -111,47 +146,6 @@ fn is_outdated(error: &Error) -> bool {
     error.downcast_ref().map(StoreError::kind) == Some(StoreErrorKind::OlderSchema)
 }
 
-async fn counts(inbox: &Inbox) -> Result<Report> {
-    let counts = inbox.counts().await?;
-    let counts = [
-        ("pending", counts.pending()),
-        ("retrying", counts.retrying()),
-        ("running", counts.running()),
-        ("done", counts.done()),
-        ("unrouted", counts.unrouted()),
-        ("dead", counts.dead()),
-    ];
-    Ok(Report {
-        is_success: true,
-        lines: table(counts.map(|(state, count)| [state.into(), count.to_string()])),
-        json: counts.into_iter().collect(),
-    })
-}
-
-async fn backlog(inbox: &Inbox) -> Result<Report> {
-    let backlog = inbox.backlog().await?;
-    let (due, age) = (backlog.due(), backlog.oldest_age());
-    let unfinished = backlog.oldest_unfinished_age();
-    let text = |age: Option<Duration>| {
-        age.map_or("-".into(), |age| {
-            humantime::format_duration(Duration::from_secs(age.as_secs())).to_string()
-        })
-    };
-    Ok(Report {
-        is_success: true,
-        lines: table([
-            ["due".into(), due.to_string()],
-            ["oldest".into(), text(age)],
-            ["oldest unfinished".into(), text(unfinished)],
-        ]),
-        json: json!({
-            "due": due,
-            "oldest_age_seconds": age.map(|age| age.as_secs_f64()),
-            "oldest_unfinished_age_seconds": unfinished.map(|age| age.as_secs_f64()),
-        }),
-    })
-}
-
 async fn migrate(location: &open::Location, as_json: bool) -> Result<Report> {
     let is_old = match location.open_as_it_is().await {
         Err(error) if is_outdated(&error) => true,
@@ -164,12 +158,12 @@ async fn migrate(location: &open::Location, as_json: bool) -> Result<Report> {
     Ok(Report { is_success: true, lines: vec![line.into()], json: json!({ "migrated": is_old }) })
 }
 
-async fn requeue(inbox: &Inbox, ids: BTreeSet<u64>) -> Result<Report> {
+async fn requeue(inbox: &Inbox, dead: Filter, ids: BTreeSet<u64>) -> Result<Report> {
     let (mut count, mut not_dead) = (0, Vec::new());
     for id in ids {
-        match inbox.requeue(id).await {
-            Ok(true) => count += 1,
-            Ok(false) => not_dead.push(id),
+        match inbox.replay(&dead.clone().entry_ids(id..=id)).await {
+            Ok(0) => not_dead.push(id),
+            Ok(entries) => count += entries,
             Err(error) => return Err(format!("at id {id}, with {count} requeued: {error}").into()),
         }
     }

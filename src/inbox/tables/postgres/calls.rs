@@ -1,5 +1,6 @@
 //! The statement of each operation.
 
+use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -11,12 +12,14 @@ use tokio::sync::{mpsc, watch};
 use super::schema::SCHEMA;
 use super::values::{self, first};
 use crate::delivery::Key;
+use crate::inbox::consumer::{Consumer, Consumers, stored};
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::entry::Entry;
-use crate::inbox::event::hashes_of;
+use crate::inbox::filter::Filter;
+use crate::inbox::rule::Rule;
 use crate::inbox::state::State;
 use crate::inbox::stored::StoredDelivery;
-use crate::inbox::tables::columns::Columns;
+use crate::inbox::tables::columns::{CONSUMERS, Columns, RULES};
 use crate::inbox::tables::operations::Tables;
 use crate::inbox::tables::rows::*;
 use crate::storage::postgres::{
@@ -30,14 +33,14 @@ const LARGE_BODY: usize = 1 << 20;
 
 // An array of nothing but NULLs has no type of its own, so it is cast. `{store}` is a store's table.
 const ACCEPT: &str = "SELECT * FROM hookproof_inbox_accept({store}, $1, $2, $3, $4::text[],
-    $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14::text[], $15, $16, $17)";
+    $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14, $15::text[], $16, $17, $18)";
 const KNOWN: &str = "SELECT * FROM hookproof_inbox_known({store}, $1, $2, $3, $4)";
 const REVIVE: &str = "SELECT hookproof_inbox_revive($1, $2, $3, $4, $5, $6, $7, $8,
-    $9::bigint, $10::bigint, $11, $12, $13::bytea)";
-const HEADS: &str = "SELECT * FROM hookproof_inbox_heads($1, $2::bigint, $3)";
+    $9::bigint, $10::bigint, $11::bigint, $12, $13, $14::bytea)";
+const HEADS: &str = "SELECT * FROM hookproof_inbox_heads($1, $2, $3::bigint, $4)";
 const EXCHANGE: &str =
-    "SELECT * FROM hookproof_inbox_exchange($1, $2, $3, $4, $5::text[], $6::text[],
-    $7::text[], $8, $9::text[], $10::text[], $11, $12, $13, $14, $15, $16)";
+    "SELECT * FROM hookproof_inbox_exchange($1, $2, $3, $4, $5, $6::text[], $7::text[],
+    $8::text[], $9, $10::text[], $11::text[], $12, $13, $14, $15, $16, $17, $18, $19::json)";
 const SEARCH: &str = include_str!("queries/search.sql");
 
 pub(in crate::inbox) struct PostgresTables {
@@ -63,8 +66,8 @@ impl PostgresTables {
         let (notify_requests, requests) = mpsc::channel(1);
         tokio::spawn(send_notifications(Arc::downgrade(&database), requests));
         Ok(Self {
-            accept: batched(&database, ACCEPT, Lane::Normal, Some(&store)),
-            known: batched(&database, KNOWN, Lane::Normal, Some(&store)),
+            accept: beside_store(&database, ACCEPT, Lane::Normal, Form::Arrays, Some(&store)),
+            known: beside_store(&database, KNOWN, Lane::Normal, Form::Arrays, Some(&store)),
             exchange: database.statement(EXCHANGE, Lane::Urgent, Form::SingleUnrepeatable),
             database,
             store,
@@ -88,10 +91,16 @@ impl PostgresTables {
     }
 }
 
-fn batched(database: &Database, sql: &str, lane: Lane, store: Option<&str>) -> Arc<Statement> {
+fn beside_store(
+    database: &Database,
+    sql: &str,
+    lane: Lane,
+    form: Form,
+    store: Option<&str>,
+) -> Arc<Statement> {
     let store = store.map_or("NULL".to_owned(), |checked_name| format!("'{checked_name}'"));
     let sql = database.table.sql(sql).replace("{store}", &store);
-    Arc::new(Statement { sql, lane, form: Form::Arrays })
+    Arc::new(Statement { sql, lane, form })
 }
 
 fn each<T>(
@@ -111,36 +120,42 @@ async fn send_notifications(database: Weak<Database>, mut requests: mpsc::Receiv
     }
 }
 
-fn key_values(key: Key) -> Vec<Value> {
-    let [id_hash, key_hash] = hashes_of(&key);
-    vec![key.0.into(), id_hash.into(), key_hash.into()]
-}
-
 impl Tables for PostgresTables {
     #[cfg(feature = "metrics")]
     fn name(&self) -> String {
         self.database.table.name().to_owned()
     }
 
-    fn insert(&self, mut event: NewEvent) -> StoreFuture<'_, bool> {
-        let lane = if event.delivery.body.len() > LARGE_BODY { Lane::Large } else { Lane::Normal };
-        let accept = match (lane, event.heeds_store.then_some(&*self.store)) {
-            (Lane::Normal, Some(_)) => self.accept.clone(),
-            (_, store) => batched(&self.database, ACCEPT, lane, store),
+    fn insert(&self, events: Vec<NewEvent>) -> StoreFuture<'_, Vec<bool>> {
+        let bytes: usize = events.iter().map(|event| event.delivery.body.len()).sum();
+        let lane = if bytes > LARGE_BODY { Lane::Large } else { Lane::Normal };
+        let store = events.iter().all(|event| event.heeds_store).then_some(&*self.store);
+        let accept = |form| match (lane, form, store) {
+            (Lane::Normal, Form::Arrays, Some(_)) => self.accept.clone(),
+            _ => beside_store(&self.database, ACCEPT, lane, form, store),
         };
-        let mut values = key_values(event.key.clone());
-        values.push(event.refusal.take().into());
-        values.extend(values::of_event(event));
-        // A row is shared if a copy that was sent in this call's place has stored the event.
-        self.call(accept, values, |rows| Ok(rows.iter().any(|row| !row.is_shared)))
+        match <[_; 1]>::try_from(events) {
+            // A row is shared if a copy that was sent in this call's place has stored the event.
+            Ok([event]) => self.call(accept(Form::Arrays), values::of_arrival(event), |rows| {
+                Ok(vec![rows.iter().any(|row| !row.is_shared)])
+            }),
+            // The engine could give the items of a batch to several commits.
+            Err(events) => {
+                let keys: Vec<_> = events.iter().map(|event| event.key.clone()).collect();
+                self.call(accept(Form::Single), values::of_arrivals(events), move |rows| {
+                    let new = HashSet::<String>::from_iter(each(Row::get)(rows)?);
+                    Ok(keys.iter().map(|key| new.contains(key.as_str())).collect())
+                })
+            }
+        }
     }
 
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
         let read = each(|row| Ok(Known { id: row.get()?, state: row.state()? }));
-        self.call(self.known.clone(), key_values(key), |rows| Ok(read(rows)?.pop()))
+        self.call(self.known.clone(), values::of_key(key).into(), |rows| Ok(read(rows)?.pop()))
     }
 
-    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool> {
+    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, Option<bool>> {
         let values = replacement.map(values::of_event).unwrap_or_default();
         let values = [id.into()].into_iter().chain(values).collect();
         self.call(self.single(REVIVE, Lane::Normal), values, first)
@@ -153,22 +168,24 @@ impl Tables for PostgresTables {
         self.call(bind, vec![signature.0.into(), digest.into(), retention_ms.into(), store], first)
     }
 
-    fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>> {
-        let values = vec![values::of_grain(grain), start.into(), limit.into()];
+    fn heads(
+        &self,
+        consumer: &str,
+        grain: Grain,
+        start: Option<i64>,
+        limit: i64,
+    ) -> StoreFuture<'_, Vec<Head>> {
+        let values =
+            vec![stored(consumer).into(), values::of_grain(grain), start.into(), limit.into()];
         self.call(self.single(HEADS, Lane::Normal), values, each(Row::head))
     }
 
     fn exchange(&self, results: Vec<JobResult>, pickup: Pickup) -> StoreFuture<'_, Exchanged> {
-        self.call(self.exchange.clone(), values::of_exchange(&results, &pickup), |rows| {
-            let mut exchanged = Exchanged::default();
-            for mut row in rows {
-                match values::read_verdict(&mut row)? {
-                    Some(verdict) => exchanged.verdicts.push(verdict),
-                    None => exchanged.taken.push(row.taken_job()?),
-                }
-            }
-            Ok(exchanged)
-        })
+        self.call(
+            self.exchange.clone(),
+            values::of_exchange(&results, &pickup),
+            values::read_exchange,
+        )
     }
 
     fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>> {
@@ -182,10 +199,10 @@ impl Tables for PostgresTables {
         self.call(self.single(include_str!("queries/renew.sql"), Lane::Urgent), values, read)
     }
 
-    fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
+    fn reserve_suspect(&self, consumer: &str, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
         const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET held_until = now() + $2 * interval '1 ms'
-            WHERE event = $1 AND state = 'suspect' AND (held_until > now()) IS NOT TRUE RETURNING {durable}";
-        let values = vec![id.into(), time_ms.into()];
+            WHERE event = $1 AND consumer = $3 AND state = 'suspect' AND (held_until > now()) IS NOT TRUE RETURNING {durable}";
+        let values = vec![id.into(), time_ms.into(), stored(consumer).into()];
         self.call(self.single(RESERVE, Lane::Normal), values, |rows| Ok(!rows.is_empty()))
     }
 
@@ -219,6 +236,39 @@ impl Tables for PostgresTables {
         Box::pin(self.database.listen(&self.wakeups, may_poll))
     }
 
+    fn consumers(&self) -> StoreFuture<'_, Consumers> {
+        let read = |rows| each(Row::consumer)(rows).map(Consumers::of);
+        self.call(self.single(CONSUMERS, Lane::Normal), Vec::new(), read)
+    }
+
+    fn set_consumer(
+        &self,
+        consumer: Consumer,
+        revision: i64,
+        must_be_idle: bool,
+    ) -> StoreFuture<'_, Option<Obstacle>> {
+        const SET: &str =
+            "SELECT hookproof_inbox_set_consumer($1, $2 = 1, $3, $4 = 1, $5, $6, $7, $8, $9)";
+        let mut values = vec![revision.into(), i64::from(must_be_idle).into()];
+        values.extend(values::of_consumer(&consumer));
+        self.call(self.single(SET, Lane::Normal), values, |rows| {
+            let obstacle =
+                |name| if name == "busy" { Obstacle::HasJobs } else { Obstacle::OtherRevision };
+            Ok(first::<Option<String>>(rows)?.map(obstacle))
+        })
+    }
+
+    fn rules(&self) -> StoreFuture<'_, Vec<Rule>> {
+        self.call(self.single(RULES, Lane::Normal), Vec::new(), each(Row::rule))
+    }
+
+    fn replace_rules(&self, names: Vec<i64>, new: Option<Rule>) -> StoreFuture<'_, bool> {
+        const SET: &str = "SELECT hookproof_inbox_set_rule($1, $2, $3, $4, $5, $6::bigint, $7::bigint, $8::bigint = 1)";
+        let values = new.as_ref().map(values::of_rule).unwrap_or_default();
+        let values = [Value::from_iter(names)].into_iter().chain(values).collect();
+        self.call(self.single(SET, Lane::Normal), values, first)
+    }
+
     fn entries(&self, search: Search) -> StoreFuture<'_, Vec<Entry>> {
         self.call(self.single(SEARCH, Lane::Bulk), values::of_search(search), each(Row::entry))
     }
@@ -235,6 +285,12 @@ impl Tables for PostgresTables {
         self.call(between, values, |rows| Ok(read(rows)?.pop().flatten()))
     }
 
+    fn accepted(&self, filter: Filter, event_ids: Vec<String>) -> StoreFuture<'_, Vec<usize>> {
+        let accepted = self.single(include_str!("queries/accepted.sql"), Lane::Bulk);
+        let read = each(|row| Ok(row.integer()? as usize - 1));
+        self.call(accepted, values::of_event_ids(&filter, &event_ids), read)
+    }
+
     fn newest_id(&self) -> StoreFuture<'_, i64> {
         const NEWEST: &str = "SELECT coalesce(max(id), 0) FROM hookproof_inbox";
         self.call(self.single(NEWEST, Lane::Normal), Vec::new(), first)
@@ -245,22 +301,33 @@ impl Tables for PostgresTables {
         self.call(delivery, vec![id.into()], |rows| Ok(each(Row::delivery)(rows)?.pop()))
     }
 
-    fn tally(&self, counts_done: bool) -> StoreFuture<'_, (Counts, Backlog)> {
+    fn tally(
+        &self,
+        consumer: Option<&str>,
+        counts_done: bool,
+    ) -> StoreFuture<'_, (Counts, Backlog)> {
         let tally = self.single(include_str!("queries/tally.sql"), Lane::Bulk);
         let read = |mut rows: Vec<Row>| rows.pop().unwrap_or(Row::new(Vec::new())).tally();
-        self.call(tally, vec![i64::from(counts_done).into()], read)
+        self.call(tally, vec![i64::from(counts_done).into(), consumer.map(stored).into()], read)
     }
 
-    fn change(&self, action: Action, ids: Vec<i64>, from: Vec<State>) -> StoreFuture<'_, Changed> {
-        const CHANGE: &str = "SELECT * FROM hookproof_inbox_change($1, $2, $3::text[])";
-        let (name, form) = match action {
+    fn change(&self, change: Change, ids: Vec<i64>) -> StoreFuture<'_, Changed> {
+        const CHANGE: &str = "SELECT * FROM hookproof_inbox_change($1, $2, $3::text[], $4)";
+        let (name, form) = match change.action {
             // Workers may have finished the events by then, and a second replay would run them once more.
             Action::Requeue => ("requeue", Form::SingleUnrepeatable),
+            Action::Purge => ("purge", Form::Single),
+            Action::Abandon => ("abandon", Form::Single),
             Action::Erase => ("erase", Form::Single),
             Action::Forget => ("forget", Form::Single),
         };
-        let states = from.into_iter().map(State::as_str).collect();
-        let values = vec![name.into(), Value::from_iter(ids), states];
+        let states = change.states.into_iter().map(State::as_str).collect();
+        let values = vec![
+            name.into(),
+            Value::from_iter(ids),
+            states,
+            change.consumer.as_deref().map(stored).into(),
+        ];
         self.call(self.database.statement(CHANGE, Lane::Bulk, form), values, |rows| {
             let mut changed = Changed::default();
             for mut row in rows {

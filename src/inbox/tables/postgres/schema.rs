@@ -6,11 +6,20 @@ const INDEXES: &str = include_str!("indexes.sql");
 const FUNCTIONS: &str = concat!(
     include_str!("functions/shared.sql"),
     "\n",
+    include_str!("functions/consumers.sql"),
+    "\n",
+    include_str!("functions/lines.sql"),
+    "\n",
     include_str!("functions/accepting.sql"),
+    "\n",
+    include_str!("functions/limits.sql"),
+    "\n",
     "\n",
     include_str!("functions/working.sql"),
     "\n",
     include_str!("functions/operating.sql"),
+    "\n",
+    include_str!("functions/grants.sql"),
 );
 
 /// A change to a table or a function that has been released needs a new migration.
@@ -22,6 +31,10 @@ pub(in crate::inbox) static SCHEMA: Schema = Schema {
         "hookproof_inbox_jobs",
         "hookproof_inbox_results",
         "hookproof_inbox_signatures",
+        "hookproof_inbox_versions",
+        "hookproof_inbox_consumers",
+        "hookproof_inbox_rules",
+        "hookproof_inbox_gates",
     ],
     creation: &[TABLES, INDEXES, FUNCTIONS],
     migrations: &[

@@ -3,15 +3,22 @@
 use bytes::Bytes;
 use percent_encoding::{AsciiSet, percent_decode_str, utf8_percent_encode};
 
-use crate::inbox::event::hash_of_event_id;
+use crate::delivery::Key;
+use crate::inbox::consumer::{Consumer, stored};
+use crate::inbox::event::{hash_of_event_id, hashes_of};
+use crate::inbox::filter::Filter;
+use crate::inbox::rule::Rule;
 use crate::inbox::state::State;
 use crate::inbox::tables::columns::Columns;
-use crate::inbox::tables::rows::{Cause, Grain, JobResult, NewEvent, Pickup, Search, Verdict};
+use crate::inbox::tables::rows::*;
 use crate::storage::StoreError;
 use crate::storage::postgres::{Column, Row, Value};
 
 /// With all that is not ASCII. No database can hold a NUL in text, and only some hold every other character.
 const ENCODED: &AsciiSet = &AsciiSet::EMPTY.add(0).add(b'%');
+
+/// For the items of a batch, which may wait for a copy of that batch to commit.
+const LOCK_TIMEOUT_MS: i64 = 2000;
 
 fn encode(outside_text: &str) -> String {
     utf8_percent_encode(outside_text, ENCODED).to_string()
@@ -31,8 +38,26 @@ fn type_pattern(pattern: &str) -> String {
     format!("^{}$", encode(pattern).chars().map(piece).collect::<String>())
 }
 
-/// The twelve parameters for an event's columns and its body's.
-pub(super) fn of_event(new: NewEvent) -> [Value; 12] {
+pub(super) fn of_key(key: Key) -> [Value; 3] {
+    let [id_hash, key_hash] = hashes_of(&key);
+    [key.0.into(), id_hash.into(), key_hash.into()]
+}
+
+pub(super) fn of_arrival(mut new: NewEvent) -> Vec<Value> {
+    let first = of_key(new.key.clone()).into_iter().chain([new.refusal.take().into()]);
+    first.chain(of_event(new)).collect()
+}
+
+/// An array for each of an arrival's parameters, and how long to wait for a lock.
+pub(super) fn of_arrivals(events: Vec<NewEvent>) -> Vec<Value> {
+    let mut rows: Vec<_> = events.into_iter().map(|new| of_arrival(new).into_iter()).collect();
+    let width = rows.first().map_or(0, ExactSizeIterator::len);
+    let column = |_| Value::from_iter(rows.iter_mut().filter_map(Iterator::next));
+    (0..width).map(column).chain([LOCK_TIMEOUT_MS.into()]).collect()
+}
+
+/// An event's columns and its body's.
+pub(super) fn of_event(new: NewEvent) -> [Value; 13] {
     let (stored, event) = (&new.delivery, &new.delivery.event);
     [
         event.stored_key.clone().into(),
@@ -44,6 +69,7 @@ pub(super) fn of_event(new: NewEvent) -> [Value; 12] {
         encoded(event.full_type.as_ref()),
         stored.retention_ms.into(),
         new.keep_ms.into(),
+        new.version.into(),
         new.order_key.into(),
         new.delivery.request.into(),
         Value::Bytes(new.delivery.body),
@@ -68,6 +94,7 @@ pub(super) fn of_exchange(results: &[JobResult], pickup: &Pickup) -> Vec<Value> 
     };
     let succeeded = results.iter().filter(|result| result.state == State::Done);
     vec![
+        stored(&pickup.consumer).into(),
         succeeded.map(|result| result.lease.owner).collect(),
         results.iter().map(|result| result.lease.event).collect(),
         results.iter().map(|result| result.lease.owner).collect(),
@@ -84,18 +111,45 @@ pub(super) fn of_exchange(results: &[JobResult], pickup: &Pickup) -> Vec<Value> 
         pickup.shares.iter().map(|share| share.queue.name).collect(),
         pickup.shares.iter().map(|share| share.size as i64).collect(),
         pickup.shares.iter().map(|share| share.floor).collect(),
+        pickup.revision.into(),
+        (!pickup.passages.is_empty()).then(|| gates_json(pickup)).into(),
     ]
 }
 
-/// Takes the first two columns of an exchange's row. `None` if the rest is a job.
-pub(super) fn read_verdict(row: &mut Row) -> Result<Option<(usize, Verdict)>, StoreError> {
-    let (place, verdict) = (row.optional_integer()?, row.text()?);
-    let verdict = match verdict.as_deref() {
-        Some("locked") => Verdict::Locked,
-        Some("committed") => Verdict::Committed,
-        _ => Verdict::Gone,
+fn gates_json(Pickup { passages, shares, .. }: &Pickup) -> String {
+    let object = |Passage { gate, shares: indexes }: &Passage| {
+        let text = |outside_text: &Option<String>| outside_text.as_deref().map(encode);
+        serde_json::json!({
+            "name": gate.name,
+            "consumer": gate.filter.consumer.as_deref().map(stored),
+            "sender": text(&gate.filter.sender),
+            "scope": text(&gate.filter.scope),
+            "tenant": text(&gate.filter.tenant),
+            "each_tenant": gate.limit.each_tenant,
+            "per_second": gate.limit.per_second,
+            "concurrency": gate.limit.concurrency,
+            "shares": Vec::from_iter(indexes.iter().map(|at| at + 1)),
+            "queues": Vec::from_iter(indexes.iter().map(|at| shares[*at].queue.tenant)),
+        })
     };
-    Ok(place.map(|place| (place as usize - 1, verdict)))
+    serde_json::Value::from_iter(passages.iter().map(object)).to_string()
+}
+
+pub(super) fn read_exchange(rows: Vec<Row>) -> Result<Exchanged, StoreError> {
+    let mut exchanged = Exchanged::default();
+    for mut row in rows {
+        let (place, verdict) = (row.optional_integer()?.unwrap_or(0) as usize, row.text()?);
+        let (starts, wait_ms) = (row.optional_integer()?.unwrap_or(0) as usize, row.get()?);
+        match verdict.as_deref() {
+            None => exchanged.taken.push(row.taken_job()?),
+            Some("stale") => exchanged.has_other_rules = true,
+            Some("room") => exchanged.rooms.push(Room { starts, wait_ms }),
+            Some("locked") => exchanged.verdicts.push((place - 1, Verdict::Locked)),
+            Some("committed") => exchanged.verdicts.push((place - 1, Verdict::Committed)),
+            Some(_) => exchanged.verdicts.push((place - 1, Verdict::Gone)),
+        }
+    }
+    Ok(exchanged)
 }
 
 pub(super) fn of_search(Search { filter, ids, limit }: Search) -> Vec<Value> {
@@ -113,7 +167,31 @@ pub(super) fn of_search(Search { filter, ids, limit }: Search) -> Vec<Value> {
         filter.times().map(|times| times.end).into(),
         filter.state.map(|state| state.states()[0].as_str()).into(),
         i64::from(filter.is_replayable).into(),
+        filter.consumer.as_deref().map(stored).into(),
     ]
+}
+
+fn of_origin(filter: &Filter) -> [Value; 3] {
+    [&filter.sender, &filter.scope, &filter.tenant].map(|text| encoded(text.as_ref()))
+}
+
+pub(super) fn of_event_ids(filter: &Filter, ids: &[String]) -> Vec<Value> {
+    let names = ids.iter().map(|id| encode(id)).collect();
+    let hashes = ids.iter().map(|id| hash_of_event_id(id)).collect();
+    [names, hashes].into_iter().chain(of_origin(filter)).collect()
+}
+
+pub(super) fn of_consumer(Consumer { name, filter, is_removed }: &Consumer) -> [Value; 7] {
+    let ([sender, scope, tenant], pattern) = (of_origin(filter), filter.event_type.as_ref());
+    let (is_removed, regex) = (i64::from(*is_removed), pattern.map(|text| type_pattern(text)));
+    [stored(name).into(), is_removed.into(), sender, scope, tenant, encoded(pattern), regex.into()]
+}
+
+pub(super) fn of_rule(Rule { filter, limit }: &Rule) -> [Value; 7] {
+    let ([sender, scope, tenant], limit) = (of_origin(filter), limit.unwrap_or_default());
+    let [rate, at_once] = [limit.per_second, limit.concurrency].map(|it| it.map(i64::from).into());
+    let consumer = filter.consumer.as_deref().map(stored).into();
+    [consumer, sender, scope, tenant, rate, at_once, i64::from(limit.each_tenant).into()]
 }
 
 /// The first column of a statement's first row, or else `NULL`.

@@ -2,16 +2,19 @@
 
 use super::session::{Result, Session};
 use crate::delivery::Key;
+use crate::inbox::consumer::{Consumers, stored};
 use crate::inbox::event::hashes_of;
 use crate::inbox::state::State;
-use crate::inbox::tables::rows::{Action, Known, NewEvent};
+use crate::inbox::tables::rows::{Action, Change, Known, NewEvent};
 
 impl Session<'_> {
-    pub(super) fn insert(self, new: &NewEvent) -> Result<bool> {
+    pub(super) fn insert(self, new: &NewEvent, consumers: &Consumers) -> Result<bool> {
         const INSERT: &str = "INSERT INTO hookproof_inbox
                 (id_hash, key_hash, received_at, key, sender, scope, tenant, event_id, event_type, full_type)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING";
         const REFUSE: &str = "UPDATE hookproof_inbox_jobs SET state = 'dead' WHERE event = ?1";
+        const UNWANTED: &str = "INSERT INTO hookproof_inbox_results (event, consumer, attempts, skipped, expires_at, body_until)
+            VALUES (?1, '-', 0, 'unrouted', ?2, ?2)";
         let ([id_hash, key_hash], event) = (hashes_of(&new.key), &new.delivery.event);
         let values = rusqlite::params![
             id_hash,
@@ -31,19 +34,33 @@ impl Session<'_> {
         }
         let id = self.db.last_insert_rowid();
         self.write_body(id, new)?;
-        self.queue(id, new.refusal.as_deref(), None)?;
-        if new.refusal.is_some() {
-            self.execute(REFUSE, [id])?;
+        let takers = consumers.takers(event);
+        if takers.is_empty() {
+            self.execute(UNWANTED, (id, self.now + new.keep_ms.max(new.delivery.retention_ms)))?;
         }
-        self.advance(new.order_key.as_deref()).map(|()| true)
+        for taker in takers.into_iter().map(stored) {
+            self.queue(id, taker, new.refusal.as_deref(), None)?;
+            if new.refusal.is_some() {
+                self.execute(REFUSE, [id])?;
+            }
+            self.advance(new.order_key.as_ref().map(|key| [taker, key].concat()).as_deref())?;
+        }
+        Ok(true)
     }
 
     fn write_body(self, id: i64, new: &NewEvent) -> Result<bool> {
-        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6)";
+        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, request, body)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         let stored = &new.delivery;
-        let values =
-            (id, stored.retention_ms, new.keep_ms, &new.order_key, &stored.request, &*stored.body);
+        let values = (
+            id,
+            stored.retention_ms,
+            new.keep_ms,
+            new.version,
+            &new.order_key,
+            &stored.request,
+            &*stored.body,
+        );
         self.execute(WRITE, values)
     }
 
@@ -66,7 +83,7 @@ impl Session<'_> {
         Ok(is_finished.then_some(Known { id: None, state: State::Done }))
     }
 
-    pub(super) fn revive(self, id: i64, replacement: Option<&NewEvent>) -> Result<bool> {
+    pub(super) fn revive(self, id: i64, replacement: Option<&NewEvent>) -> Result<Option<bool>> {
         const REVIVABLE: [State; 2] = [State::Dead, State::Unrouted];
         const DRAW_ID: &str =
             "UPDATE sqlite_sequence SET seq = seq + 1 WHERE name = 'hookproof_inbox'";
@@ -75,12 +92,20 @@ impl Session<'_> {
             WHERE id = ?1";
         const REPLACE: &str = "UPDATE hookproof_inbox
             SET key = ?2, sender = ?3, event_id = ?4, event_type = ?5, full_type = ?6 WHERE id = ?1";
+        const CLEAR_ERROR: &str =
+            "UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = ?1 AND consumer = ?2";
         if !self.state_of(id)?.is_some_and(|state| REVIVABLE.contains(&state)) {
-            return Ok(false);
+            return Ok(None);
         }
+        let requeue = Change::new(Action::Requeue, &REVIVABLE);
+        let takers = self.offers(id, &requeue, &self.consumers()?)?;
+        if takers.is_empty() {
+            return Ok(Some(false));
+        }
+        let is_in_use = self.entries(id)?.iter().any(|entry| !REVIVABLE.contains(&entry.state));
         self.execute(DRAW_ID, [])?;
         self.execute(ARRIVE, (id, self.now))?;
-        if let Some(new) = replacement {
+        if let Some(new) = replacement.filter(|_| !is_in_use) {
             let event = &new.delivery.event;
             let values = rusqlite::params![
                 id,
@@ -94,8 +119,11 @@ impl Session<'_> {
             self.execute("DELETE FROM hookproof_inbox_bodies WHERE event = ?1", [id])?;
             self.write_body(id, new)?;
         }
-        self.change(Action::Requeue, &[id], &REVIVABLE)?;
-        self.execute("UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = ?1", [id])
+        self.change(&requeue, &[id])?;
+        for taker in takers {
+            self.execute(CLEAR_ERROR, (id, stored(&taker)))?;
+        }
+        Ok(Some(true))
     }
 
     pub(super) fn bind(

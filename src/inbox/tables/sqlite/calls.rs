@@ -11,11 +11,13 @@ use super::operating::sweep_if_due;
 use super::schema::{SCHEMA, prepare};
 use super::session::{Result, Session};
 use crate::delivery::Key;
+use crate::inbox::consumer::{Consumer, Consumers, stored};
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::entry::Entry;
-use crate::inbox::state::State;
+use crate::inbox::filter::Filter;
+use crate::inbox::rule::Rule;
 use crate::inbox::stored::StoredDelivery;
-use crate::inbox::tables::columns::Columns;
+use crate::inbox::tables::columns::{Columns, RULES};
 use crate::inbox::tables::operations::Tables;
 use crate::inbox::tables::rows::*;
 use crate::storage::sqlite::{Component, Database, OpenMode, Reader};
@@ -55,15 +57,18 @@ impl Tables for SqliteTables {
         self.0.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    fn insert(&self, event: NewEvent) -> StoreFuture<'_, bool> {
-        self.write(move |session| session.insert(&event))
+    fn insert(&self, events: Vec<NewEvent>) -> StoreFuture<'_, Vec<bool>> {
+        self.write(move |session| {
+            let consumers = session.consumers()?;
+            events.iter().map(|event| session.insert(event, &consumers)).collect()
+        })
     }
 
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
         self.read(Reader::Quick, move |session| session.known(&key))
     }
 
-    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, bool> {
+    fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, Option<bool>> {
         self.write(move |session| session.revive(id, replacement.as_ref()))
     }
 
@@ -71,8 +76,15 @@ impl Tables for SqliteTables {
         self.write(move |session| session.bind(&signature, &digest, retention_ms))
     }
 
-    fn heads(&self, grain: Grain, start: Option<i64>, limit: i64) -> StoreFuture<'_, Vec<Head>> {
-        self.read(Reader::Quick, move |session| session.heads(grain, start, limit))
+    fn heads(
+        &self,
+        consumer: &str,
+        grain: Grain,
+        start: Option<i64>,
+        limit: i64,
+    ) -> StoreFuture<'_, Vec<Head>> {
+        let consumer = stored(consumer).to_owned();
+        self.read(Reader::Quick, move |session| session.heads(&consumer, grain, start, limit))
     }
 
     fn exchange(&self, results: Vec<JobResult>, pickup: Pickup) -> StoreFuture<'_, Exchanged> {
@@ -82,19 +94,18 @@ impl Tables for SqliteTables {
     }
 
     fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>> {
-        self.read(Reader::Quick, |session| {
-            session.all(include_str!("queries/held.sql"), [session.now], |row| row.held_job())
-        })
+        self.read(Reader::Quick, |session| session.held_jobs())
     }
 
     fn renew(&self, leases: Vec<Lease>, length_ms: i64) -> StoreFuture<'_, Vec<Lease>> {
         self.write(move |session| session.renew(&leases, length_ms))
     }
 
-    fn reserve_suspect(&self, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
+    fn reserve_suspect(&self, consumer: &str, id: i64, time_ms: i64) -> StoreFuture<'_, bool> {
         const RESERVE: &str = "UPDATE hookproof_inbox_jobs SET held_until = ?2 + ?3
-            WHERE event = ?1 AND state = 'suspect' AND (held_until > ?2) IS NOT TRUE";
-        self.write(move |session| session.execute(RESERVE, (id, session.now, time_ms)))
+            WHERE event = ?1 AND consumer = ?4 AND state = 'suspect' AND (held_until > ?2) IS NOT TRUE";
+        let consumer = stored(consumer).to_owned();
+        self.write(move |session| session.execute(RESERVE, (id, session.now, time_ms, &consumer)))
     }
 
     fn wake_workers(&self) {
@@ -108,6 +119,27 @@ impl Tables for SqliteTables {
     /// The writer's thread already watches for other processes.
     fn listen(&self, _may_poll: bool) -> BoxFuture<'_, ()> {
         Box::pin(std::future::pending())
+    }
+
+    fn consumers(&self) -> StoreFuture<'_, Consumers> {
+        self.read(Reader::Quick, |session| session.consumers())
+    }
+
+    fn set_consumer(
+        &self,
+        consumer: Consumer,
+        revision: i64,
+        must_be_idle: bool,
+    ) -> StoreFuture<'_, Option<Obstacle>> {
+        self.write(move |session| session.set_consumer(&consumer, revision, must_be_idle))
+    }
+
+    fn rules(&self) -> StoreFuture<'_, Vec<Rule>> {
+        self.read(Reader::Quick, |session| session.all(RULES, [], |row| row.rule()))
+    }
+
+    fn replace_rules(&self, names: Vec<i64>, new: Option<Rule>) -> StoreFuture<'_, bool> {
+        self.write(move |session| session.replace_rules(&names, new.as_ref()))
     }
 
     fn entries(&self, search: Search) -> StoreFuture<'_, Vec<Entry>> {
@@ -130,6 +162,10 @@ impl Tables for SqliteTables {
         })
     }
 
+    fn accepted(&self, filter: Filter, event_ids: Vec<String>) -> StoreFuture<'_, Vec<usize>> {
+        self.read(Reader::Slow, move |session| session.accepted(&filter, &event_ids))
+    }
+
     fn newest_id(&self) -> StoreFuture<'_, i64> {
         const NEWEST: &str = "SELECT id FROM hookproof_inbox ORDER BY id DESC LIMIT 1";
         self.read(Reader::Quick, |session| {
@@ -138,26 +174,26 @@ impl Tables for SqliteTables {
     }
 
     fn delivery(&self, id: i64) -> StoreFuture<'_, Option<StoredDelivery>> {
-        const DELIVERY: &str = "SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
-                retention_ms, request, body
-            FROM hookproof_inbox JOIN hookproof_inbox_bodies ON event = id
-            WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM hookproof_inbox_results WHERE event = id AND body_until <= ?2)";
-        self.read(Reader::Slow, move |session| {
-            session.one(DELIVERY, (id, session.now), |row| row.delivery())
-        })
+        self.read(Reader::Slow, move |session| session.delivery(id))
     }
 
-    fn tally(&self, counts_done: bool) -> StoreFuture<'_, (Counts, Backlog)> {
+    fn tally(
+        &self,
+        consumer: Option<&str>,
+        counts_done: bool,
+    ) -> StoreFuture<'_, (Counts, Backlog)> {
+        let consumer = consumer.map(|name| stored(name).to_owned());
         self.read(Reader::Slow, move |session| {
             let sql = include_str!("queries/tally.sql");
-            let tally = session.one(sql, (session.now, counts_done), |row| row.tally())?;
+            let tally =
+                session.one(sql, (session.now, counts_done, &consumer), |row| row.tally())?;
             tally.ok_or(rusqlite::Error::QueryReturnedNoRows)
         })
     }
 
-    fn change(&self, action: Action, ids: Vec<i64>, from: Vec<State>) -> StoreFuture<'_, Changed> {
+    fn change(&self, change: Change, ids: Vec<i64>) -> StoreFuture<'_, Changed> {
         self.write(move |session| {
-            Ok(Changed { count: session.change(action, &ids, &from)?, locked: Vec::new() })
+            Ok(Changed { count: session.change(&change, &ids)?, locked: Vec::new() })
         })
     }
 
@@ -177,7 +213,7 @@ impl Tables for SqliteTables {
     /// Only a write finds out whether the disk is full. This one takes more pages than most deliveries.
     fn check_writable(&self) -> StoreFuture<'_, ()> {
         const WRITE: &str =
-            "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, '', zeroblob(65536));
+            "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, NULL, '', zeroblob(65536));
             DELETE FROM hookproof_inbox_bodies WHERE event = 0";
         self.write(|session| session.db.execute_batch(WRITE))
     }

@@ -2,6 +2,8 @@
 
 mod accepting;
 mod calls;
+mod changing;
+mod flow;
 mod operating;
 mod schema;
 mod session;

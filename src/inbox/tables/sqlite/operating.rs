@@ -1,35 +1,40 @@
-//! Finds events, changes them for an operator, and deletes those whose time is over.
+//! Finds events, and deletes those whose time is over.
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
-use super::session::{Cursor, Result, Session};
+use super::session::{Cursor, Result, Session, has_body};
+use crate::inbox::consumer::stored;
 use crate::inbox::event::hash_of_event_id;
 use crate::inbox::filter::Filter;
-use crate::inbox::state::{EntryState, State};
+use crate::inbox::state::EntryState;
+use crate::inbox::stored::StoredDelivery;
 use crate::inbox::tables::columns::Columns;
-use crate::inbox::tables::rows::{Action, Search};
+use crate::inbox::tables::rows::{Action, Change, Search};
 use crate::storage::sqlite::SWEEP_ROWS;
+
+const DAY_MS: i64 = 86_400_000;
 
 /// SQLite plans a statement before it knows the values, so the index is chosen here.
 fn candidates(filter: &Filter) -> &'static str {
     if filter.event_id.is_some() {
-        return "SELECT id AS candidate FROM hookproof_inbox WHERE id_hash = ?8
-            UNION SELECT id FROM hookproof_inbox WHERE event_id = ?7 AND key IS NOT NULL LIMIT -1";
+        return "SELECT id AS candidate, NULL AS only FROM hookproof_inbox WHERE id_hash = ?8
+            UNION SELECT id, NULL FROM hookproof_inbox WHERE event_id = ?7 AND key IS NOT NULL LIMIT -1";
     }
+    let has_offers = filter.is_replayable && filter.consumer.is_some();
     match filter.state {
         Some(EntryState::Running | EntryState::Dead) => {
-            "SELECT event AS candidate FROM hookproof_inbox_jobs INDEXED BY hookproof_inbox_jobs_states
+            "SELECT event AS candidate, consumer AS only FROM hookproof_inbox_jobs INDEXED BY hookproof_inbox_jobs_states
             WHERE state <> 'pending' AND state <> 'waiting' AND state = ?12"
         }
         _ if filter.tenant.is_some() => {
-            "SELECT id AS candidate FROM hookproof_inbox INDEXED BY hookproof_inbox_tenants WHERE tenant = ?6"
+            "SELECT id AS candidate, NULL AS only FROM hookproof_inbox INDEXED BY hookproof_inbox_tenants WHERE tenant = ?6"
         }
-        Some(EntryState::Pending) => "SELECT event AS candidate FROM hookproof_inbox_jobs",
-        Some(EntryState::Unrouted) => {
-            "SELECT event AS candidate FROM hookproof_inbox_results INDEXED BY hookproof_inbox_results_unrouted
-            WHERE unrouted"
+        Some(EntryState::Pending) => "SELECT event AS candidate, consumer AS only FROM hookproof_inbox_jobs",
+        Some(EntryState::Unrouted | EntryState::Superseded) if !has_offers => {
+            "SELECT event AS candidate, consumer AS only FROM hookproof_inbox_results INDEXED BY hookproof_inbox_results_skipped
+            WHERE skipped = ?12"
         }
-        Some(EntryState::Done) | None => "SELECT id AS candidate FROM hookproof_inbox NOT INDEXED",
+        _ => "SELECT id AS candidate, NULL AS only FROM hookproof_inbox NOT INDEXED",
     }
 }
 
@@ -41,8 +46,9 @@ impl Session<'_> {
         columns: &str,
         read: impl Fn(&mut Cursor<'_>) -> Result<T>,
     ) -> Result<Vec<T>> {
-        let entries =
-            include_str!("queries/search.sql").replace("{candidates}", candidates(filter));
+        let entries = include_str!("queries/search.sql")
+            .replace("{candidates}", candidates(filter))
+            .replace("{has_body}", &has_body("id", "?14"));
         let values = rusqlite::params![
             ids.start(),
             ids.end(),
@@ -58,80 +64,71 @@ impl Session<'_> {
             filter.state.map(|state| state.states()[0].as_str()),
             filter.is_replayable,
             self.now,
+            filter.consumer.as_deref().map(stored),
         ];
         self.all(&format!("SELECT {columns} FROM ({entries})"), values, read)
     }
 
-    /// Returns how many events it changed.
-    pub(super) fn change(self, action: Action, ids: &[i64], states: &[State]) -> Result<u64> {
-        const LINE: &str = "SELECT order_key FROM hookproof_inbox_bodies WHERE event = ?1";
-        let mut count = 0;
-        for &id in ids {
-            if !self.state_of(id)?.is_some_and(|state| states.contains(&state)) {
-                continue;
-            }
-            let line = self.one(LINE, [id], |row| row.text())?.flatten();
-            count += u64::from(match action {
-                Action::Requeue => self.requeue(id)?,
-                Action::Erase | Action::Forget => self.delete(id, action)?,
-            });
-            self.advance(line.as_deref())?;
+    pub(super) fn accepted(self, filter: &Filter, event_ids: &[String]) -> Result<Vec<usize>> {
+        let mut statement = self.db.prepare_cached(include_str!("queries/accepted.sql"))?;
+        let mut known = Vec::new();
+        for (index, id) in event_ids.iter().enumerate() {
+            let values = (id, hash_of_event_id(id), &filter.sender, &filter.scope, &filter.tenant);
+            known.extend(statement.exists(values)?.then_some(index));
         }
-        Ok(count)
+        Ok(known)
     }
 
-    fn requeue(self, id: i64) -> Result<bool> {
-        const DEAD: &str =
-            "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 RETURNING last_error, history";
-        const FINISHED: &str = "DELETE FROM hookproof_inbox_results WHERE event = ?1 AND body_until > ?2
-            RETURNING NULL, coalesce(history, '') || coalesce('[' || started_at || ',null]' || char(10), '')";
-        let read = |row: &mut Cursor<'_>| Ok((row.text()?, row.text()?));
-        let ended = self.one(DEAD, [id], read)?.or(self.one(FINISHED, (id, self.now), read)?);
-        let Some((last_error, history)) = ended else { return Ok(false) };
-        self.queue(id, last_error.as_deref(), history.as_deref()).map(|()| true)
-    }
-
-    fn delete(self, id: i64, action: Action) -> Result<bool> {
-        const ERASE: &str = "UPDATE hookproof_inbox SET received_at = NULL, arrival = NULL, key = NULL, sender = NULL,
-                scope = NULL, tenant = NULL, event_id = NULL, event_type = NULL, full_type = NULL,
-                forget_at = coalesce(
-                    (SELECT expires_at FROM hookproof_inbox_results WHERE event = id),
-                    (SELECT ?2 + retention_ms FROM hookproof_inbox_bodies WHERE event = id),
-                    ?2
-                )
-            WHERE id = ?1";
-        const KEEP_PLACE: &str =
-            "UPDATE hookproof_inbox_jobs SET state = 'erased', last_error = NULL, history = NULL
-            WHERE event = ?1 AND owner IS NOT NULL";
-        if action == Action::Erase {
-            self.execute(ERASE, (id, self.now))?;
-            self.execute(KEEP_PLACE, [id])?;
-        } else {
-            self.execute("DELETE FROM hookproof_inbox WHERE id = ?1", [id])?;
-        }
-        self.execute(
-            "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND state <> 'erased'",
-            [id],
-        )?;
-        self.execute("DELETE FROM hookproof_inbox_results WHERE event = ?1", [id])?;
-        self.execute("DELETE FROM hookproof_inbox_bodies WHERE event = ?1", [id]).map(|_| true)
+    pub(super) fn delivery(self, id: i64) -> Result<Option<StoredDelivery>> {
+        let sql = format!(
+            "SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, retention_ms, request, body
+            FROM hookproof_inbox JOIN hookproof_inbox_bodies ON event = id WHERE id = ?1 AND {}",
+            has_body("?1", "?2")
+        );
+        self.one(&sql, (id, self.now), |row| row.delivery())
     }
 
     /// Returns whether more may be left.
     pub(super) fn sweep(self) -> Result<bool> {
         const EVENTS: &str = "SELECT event FROM hookproof_inbox_results WHERE expires_at <= ?1
             UNION ALL SELECT id FROM hookproof_inbox WHERE forget_at <= ?1 LIMIT ?2";
+        // A result lasts as long as its event, which another consumer may still need.
+        const PROLONG: &str = "UPDATE hookproof_inbox_results SET expires_at = max(
+                (SELECT max(+expires_at) FROM hookproof_inbox_results WHERE event = ?1),
+                coalesce((SELECT ?2 FROM hookproof_inbox_jobs WHERE event = ?1), 0)
+            ) WHERE event = ?1";
         const BODIES: &str = "UPDATE hookproof_inbox_results SET body_until = NULL
-            WHERE event IN (SELECT event FROM hookproof_inbox_results WHERE body_until <= ?1 LIMIT ?2) RETURNING event";
+            WHERE (event, consumer) IN (SELECT event, consumer FROM hookproof_inbox_results WHERE body_until <= ?1 LIMIT ?2)
+            RETURNING event";
         const SIGNATURES: &str = "DELETE FROM hookproof_inbox_signatures
             WHERE key IN (SELECT key FROM hookproof_inbox_signatures WHERE expires_at <= ?1 LIMIT ?2) RETURNING 1";
+        const GATES: &str = "DELETE FROM hookproof_inbox_gates WHERE free_at < ?1 - 60000";
         let ids = |sql| self.all(sql, (self.now, SWEEP_ROWS), |row| row.integer());
-        let events = self.change(Action::Forget, &ids(EVENTS)?, &[State::Expired])?;
-        let bodies = ids(BODIES)?;
-        for id in &bodies {
-            self.execute("DELETE FROM hookproof_inbox_bodies WHERE event = ?1", [id])?;
+        let events = ids(EVENTS)?;
+        self.change(&Change::new(Action::Forget, &[]), &events)?;
+        for id in &events {
+            self.execute(PROLONG, (id, self.now + DAY_MS))?;
         }
-        Ok(bodies.len().max(ids(SIGNATURES)?.len()).max(events as usize) as i64 >= SWEEP_ROWS)
+        let bodies = ids(BODIES)?;
+        bodies.iter().try_for_each(|id| self.drop_body_unless_needed(*id))?;
+        self.execute(GATES, [self.now])?;
+        let counts = [events.len(), bodies.len(), ids(SIGNATURES)?.len(), self.sweep_versions()?];
+        Ok(counts.into_iter().any(|count| count as i64 >= SWEEP_ROWS))
+    }
+
+    /// A version lasts for as long as any event of its object could be replayed.
+    fn sweep_versions(self) -> Result<usize> {
+        const DUE: &str =
+            "SELECT order_key FROM hookproof_inbox_versions WHERE expires_at <= ?1 LIMIT ?2";
+        const PROLONG: &str = "UPDATE hookproof_inbox_versions SET expires_at = ?2 WHERE order_key = ?1
+            AND EXISTS (SELECT 1 FROM hookproof_inbox_bodies WHERE order_key = substr(?1, -32) AND version IS NOT NULL)";
+        let lines = self.all(DUE, (self.now, SWEEP_ROWS), |row| row.get::<String>())?;
+        for line in &lines {
+            if !self.execute(PROLONG, (line, self.now + DAY_MS))? {
+                self.execute("DELETE FROM hookproof_inbox_versions WHERE order_key = ?1", [line])?;
+            }
+        }
+        Ok(lines.len())
     }
 }
 
@@ -140,7 +137,9 @@ pub(super) fn sweep_if_due(db: &Connection, now: i64) -> Result<()> {
     const IS_DUE: &str = "SELECT 1 FROM hookproof_inbox_results WHERE expires_at <= ?1
         UNION ALL SELECT 1 FROM hookproof_inbox_results WHERE body_until <= ?1
         UNION ALL SELECT 1 FROM hookproof_inbox WHERE forget_at <= ?1
-        UNION ALL SELECT 1 FROM hookproof_inbox_signatures WHERE expires_at <= ?1";
+        UNION ALL SELECT 1 FROM hookproof_inbox_signatures WHERE expires_at <= ?1
+        UNION ALL SELECT 1 FROM hookproof_inbox_versions WHERE expires_at <= ?1
+        UNION ALL SELECT 1 FROM hookproof_inbox_gates WHERE free_at < ?1 - 60000";
     // Looking first spares an idle inbox the write lock.
     if !db.prepare_cached(IS_DUE)?.exists([now])? {
         return Ok(());

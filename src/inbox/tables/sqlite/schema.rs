@@ -17,6 +17,10 @@ pub(super) static SCHEMA: Schema = Schema {
         "hookproof_inbox_jobs",
         "hookproof_inbox_results",
         "hookproof_inbox_signatures",
+        "hookproof_inbox_versions",
+        "hookproof_inbox_consumers",
+        "hookproof_inbox_rules",
+        "hookproof_inbox_gates",
     ],
     creation: &[TABLES, INDEXES],
     migrations: &[

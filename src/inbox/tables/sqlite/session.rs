@@ -1,11 +1,16 @@
-//! Runs statements, each of which is prepared once.
+//! Runs statements, each of which is prepared once, and the steps that all operations share. A
+//! consumer's name is the stored one.
+
+use std::sync::LazyLock;
 
 use bytes::Bytes;
 use rusqlite::types::FromSql;
 use rusqlite::{Connection, Params, Row};
 
+use crate::inbox::consumer::Consumers;
 use crate::inbox::state::State;
-use crate::inbox::tables::columns::Columns;
+use crate::inbox::tables::columns::{CONSUMERS, Columns};
+use crate::inbox::tables::rows::HeldJob;
 
 pub(super) type Result<T> = rusqlite::Result<T>;
 
@@ -46,24 +51,84 @@ impl Session<'_> {
         self.one(include_str!("queries/state.sql"), (id, self.now), |row| row.state())
     }
 
+    pub(super) fn consumers(self) -> Result<Consumers> {
+        self.all(CONSUMERS, [], |row| row.consumer()).map(Consumers::of)
+    }
+
+    pub(super) fn held_jobs(self) -> Result<Vec<HeldJob>> {
+        self.all(include_str!("queries/held.sql"), [self.now], |row| row.held_job())
+    }
+
     /// Puts the right job at the front of a line, which is the jobs with one order key that are not
     /// dead. All others are `waiting`, where no pickup reads them.
     pub(super) fn advance(self, order_key: Option<&str>) -> Result<()> {
         let Some(order_key) = order_key else { return Ok(()) };
+        let read = |row: &mut Cursor<'_>| Ok((row.get()?, row.get::<String>()?));
+        for (event, consumer) in
+            self.all(include_str!("queries/outdated.sql"), [order_key], read)?
+        {
+            self.finish(event, &consumer, State::Superseded, None)?;
+        }
         self.execute(include_str!("queries/step_aside.sql"), [order_key])?;
         self.execute(include_str!("queries/step_forward.sql"), [order_key]).map(drop)
     }
 
-    /// Makes a job for an event that has a body and no job.
-    pub(super) fn queue(self, id: i64, error: Option<&str>, history: Option<&str>) -> Result<()> {
+    /// Makes a job for an event that has a body, and no entry for this consumer. The caller advances
+    /// its line.
+    pub(super) fn queue(
+        self,
+        id: i64,
+        consumer: &str,
+        error: Option<&str>,
+        history: Option<&str>,
+    ) -> Result<()> {
         const QUEUE: &str = "INSERT INTO hookproof_inbox_jobs
-                (event, queue, typed_queue, arrival, queued_at, due_at, state, order_key, last_error, history)
-            SELECT id, hookproof_hash(json_array(sender, scope, tenant)),
+                (event, consumer, queue, typed_queue, arrival, queued_at, due_at, state, version, order_key, last_error, history)
+            SELECT id, ?5, hookproof_hash(json_array(sender, scope, tenant)),
                 hookproof_hash(json_array(sender, scope, tenant, event_type, full_type)), coalesce(arrival, id),
-                ?2, ?2, CASE WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END, order_key, ?3, ?4
+                ?2, ?2, CASE WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END, version, ?5 || order_key, ?3, ?4
             FROM hookproof_inbox LEFT JOIN hookproof_inbox_bodies ON event = id WHERE id = ?1";
-        self.execute(QUEUE, (id, self.now, error, history)).map(drop)
+        self.execute(QUEUE, (id, self.now, error, history, consumer)).map(drop)
     }
+
+    /// Turns a job into a result. `started_at` is given if an attempt has ended it.
+    pub(super) fn finish(
+        self,
+        event: i64,
+        consumer: &str,
+        state: State,
+        started_at: Option<i64>,
+    ) -> Result<()> {
+        const RESULT: &str = "INSERT INTO hookproof_inbox_results
+                (event, consumer, attempts, history, skipped, started_at, expires_at, body_until)
+            SELECT event, consumer, attempts, history, ?3, ?4, ?5 + max(keep_ms, retention_ms),
+                ?5 + CASE WHEN ?3 IS NULL THEN nullif(keep_ms, 0) ELSE max(keep_ms, retention_ms) END
+            FROM hookproof_inbox_jobs CROSS JOIN hookproof_inbox_bodies USING (event)
+            WHERE event = ?1 AND consumer = ?2";
+        const END: &str = "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND consumer = ?2";
+        let skipped = (state != State::Done).then(|| state.as_str());
+        self.execute(RESULT, (event, consumer, skipped, started_at, self.now))?;
+        self.execute(END, (event, consumer))?;
+        self.drop_body_unless_needed(event)
+    }
+
+    pub(super) fn drop_body_unless_needed(self, event: i64) -> Result<()> {
+        static DROP: LazyLock<String> = LazyLock::new(|| {
+            format!(
+                "DELETE FROM hookproof_inbox_bodies WHERE event = ?1 AND NOT {}",
+                has_body("?1", "?2")
+            )
+        });
+        self.execute(&DROP, (event, self.now)).map(drop)
+    }
+}
+
+/// The SQL for whether any consumer still needs an event's body.
+pub(super) fn has_body(event: &str, now: &str) -> String {
+    format!(
+        "(EXISTS (SELECT 1 FROM hookproof_inbox_jobs WHERE event = {event} AND +state <> 'erased')
+        OR EXISTS (SELECT 1 FROM hookproof_inbox_results WHERE event = {event} AND +body_until > {now}))"
+    )
 }
 
 pub(super) struct Cursor<'a> {

@@ -17,20 +17,21 @@ CREATE TABLE hookproof_inbox (
     full_type TEXT             -- with the action, as in `pull_request.opened`
 );
 
--- All that it takes to run an event. It is dropped when the event is finished, unless it is kept.
+-- All that it takes to run an event. It is dropped when its last job ends, unless it is kept.
 CREATE TABLE hookproof_inbox_bodies (
     event INTEGER PRIMARY KEY,
     retention_ms INTEGER NOT NULL,
     keep_ms INTEGER NOT NULL,
+    version INTEGER, -- from `latest_by`, less 2^63
     order_key TEXT,
     request TEXT NOT NULL, -- JSON, with the kept headers
     body BLOB NOT NULL
 );
 
--- Work that is not finished.
+-- One consumer's unfinished work on one event.
 CREATE TABLE hookproof_inbox_jobs (
     event INTEGER NOT NULL,
-    consumer INTEGER NOT NULL DEFAULT 0,
+    consumer TEXT NOT NULL DEFAULT '',
     queue INTEGER NOT NULL,       -- a hash of the sender, the scope and the tenant
     typed_queue INTEGER NOT NULL, -- the same with the type
     arrival INTEGER NOT NULL,
@@ -42,22 +43,24 @@ CREATE TABLE hookproof_inbox_jobs (
     lapses INTEGER NOT NULL DEFAULT 0,
     alone INTEGER NOT NULL DEFAULT 0,
     postponed INTEGER NOT NULL DEFAULT 0,
+    postponed_ms INTEGER,         -- for how long its handler has postponed it in all
+    version INTEGER,
     state TEXT NOT NULL,          -- pending, waiting, suspect, running, erased or dead
-    order_key TEXT,
+    order_key TEXT,               -- the consumer's name, and then the body's order key
     last_error TEXT,
     history TEXT,                 -- a line of JSON for each attempt
     PRIMARY KEY (event, consumer)
 ) WITHOUT ROWID;
 
--- How a job ended.
+-- How a job ended. An event that no consumer wants has one for the consumer `-`.
 CREATE TABLE hookproof_inbox_results (
     event INTEGER NOT NULL,
-    consumer INTEGER NOT NULL DEFAULT 0,
+    consumer TEXT NOT NULL DEFAULT '',
     started_at INTEGER, -- of the last attempt, unless `history` has it
     expires_at INTEGER NOT NULL,
     body_until INTEGER,
     attempts INTEGER NOT NULL,
-    unrouted INTEGER NOT NULL,
+    skipped TEXT,       -- unrouted, superseded, or NULL if it is done
     history TEXT,
     PRIMARY KEY (event, consumer)
 ) WITHOUT ROWID;
@@ -68,3 +71,41 @@ CREATE TABLE hookproof_inbox_signatures (
     body_digest TEXT NOT NULL,
     expires_at INTEGER NOT NULL
 ) WITHOUT ROWID;
+
+-- The highest version that is done, for each line of `latest_by`.
+CREATE TABLE hookproof_inbox_versions (
+    order_key TEXT PRIMARY KEY,
+    version INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL
+) WITHOUT ROWID;
+
+-- The default consumer has the empty name. While there is no row at all, it takes every event.
+CREATE TABLE hookproof_inbox_consumers (
+    name TEXT PRIMARY KEY,
+    revision INTEGER NOT NULL DEFAULT 0, -- in the default's row: counts the changes here and to the rules
+    is_removed INTEGER NOT NULL DEFAULT 0,
+    sender TEXT,
+    scope TEXT,
+    tenant TEXT,
+    event_type TEXT
+) WITHOUT ROWID;
+
+-- Pauses and limits. A pause has neither number.
+CREATE TABLE hookproof_inbox_rules (
+    name INTEGER PRIMARY KEY, -- a hash of its kind and its filter
+    consumer TEXT,
+    sender TEXT,
+    scope TEXT,
+    tenant TEXT,
+    per_second INTEGER,
+    concurrency INTEGER,
+    each_tenant INTEGER NOT NULL
+);
+
+-- A gate is one allowance of a limit: its only one, or one tenant's.
+CREATE TABLE hookproof_inbox_gates (
+    name INTEGER PRIMARY KEY,
+    free_at REAL NOT NULL, -- when the rate allows the next start
+    promised_to TEXT,      -- a consumer that has found every place taken
+    promised_at INTEGER
+);

@@ -3,39 +3,12 @@
 use std::time::Duration;
 
 use hookproof::HandlerError;
-use hookproof::inbox::{Filter, Inbox};
+use hookproof::inbox::{Filter, Inbox, Limit};
 
-use crate::load::{self, CONCURRENCY, fill, fresh_database, work_off};
+use crate::load::{CONCURRENCY, Database, fill, work_off};
 use crate::{EVENTS, ROUNDS, report};
 
-/// A place for an inbox, in either database.
-struct Database {
-    url: String,
-    _folder: tempfile::TempDir,
-}
-
-impl Database {
-    async fn new(kind: &str, name: &str) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let url = match kind {
-            "SQLite" => format!("sqlite:{}", folder.path().join(name).display()),
-            _ => fresh_database(name).await,
-        };
-        Self { url, _folder: folder }
-    }
-
-    async fn inbox(&self) -> Inbox {
-        Inbox::connect(&self.url).await.unwrap()
-    }
-
-    /// Lets PostgreSQL catch up with the filling, as it would have over the hours that such a backlog takes.
-    async fn settle(&self) {
-        if self.url.starts_with("postgres:") {
-            load::sql(&self.url, "VACUUM ANALYZE").await;
-            load::sql(&self.url, "CHECKPOINT").await;
-        }
-    }
-}
+const MILLION: usize = 1_000_000;
 
 /// What a worker is timed on.
 #[derive(Clone, Copy)]
@@ -88,7 +61,6 @@ impl Shape {
 }
 
 pub(crate) async fn with_a_million(kind: &str) {
-    const MILLION: usize = 1_000_000;
     let large = Database::new(kind, "large").await;
     let inbox = PLAIN.fill(&large, MILLION).await;
     PLAIN.compare(kind, &large).await;
@@ -123,6 +95,24 @@ pub(crate) async fn with_a_million(kind: &str) {
     let inbox = PLAIN.fill(&large, MILLION).await;
     work_off(&inbox, MILLION, 500, Filter::new()).await;
     Shape { name: "finished", ..PLAIN }.compare(kind, &large).await;
+}
+
+/// The million are of one tenant or of many, and the events that are timed have none.
+pub(crate) async fn with_a_million_held(kind: &str) {
+    let one = Shape { name: "of one tenant", tenant_of: |_| Some(0), ..PLAIN };
+    let many =
+        Shape { name: "of 20,000 tenants", tenant_of: |serial| Some(serial % 20_000), ..PLAIN };
+    for shape in [one, many] {
+        let (large, held) = (Database::new(kind, "large").await, Filter::new().scope("tenants"));
+        let inbox = shape.fill(&large, MILLION).await;
+        inbox.pause(&held).await.unwrap();
+        Shape { name: "paused", ..PLAIN }.compare(&format!("{kind}, {}", shape.name), &large).await;
+        inbox.resume(&held).await.unwrap();
+        inbox.set_limit(&held, Limit::new().per_second(10)).await.unwrap();
+        Shape { name: "limited", ..PLAIN }
+            .compare(&format!("{kind}, {}", shape.name), &large)
+            .await;
+    }
 }
 
 /// A worker's filter must not slow the deliveries down, however much it has to read past.

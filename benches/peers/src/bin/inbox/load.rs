@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Instant, SystemTime};
 
 use futures_util::future::join_all;
-use hookproof::inbox::{Filter, Inbox};
+use hookproof::inbox::{Filter, Inbox, Worker};
 use hookproof::{Receiver, Signer, Tenant, Verifier, senders};
 use http_body_util::Full;
 use tokio::sync::Notify;
@@ -31,6 +31,35 @@ pub(crate) async fn fresh_database(name: &str) -> String {
     format!("{}{name}?sslmode=disable", server.strip_suffix("postgres").unwrap())
 }
 
+/// A place for an inbox, in either database.
+pub(crate) struct Database {
+    url: String,
+    _folder: tempfile::TempDir,
+}
+
+impl Database {
+    pub(crate) async fn new(kind: &str, name: &str) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let url = match kind.starts_with("SQLite") {
+            true => format!("sqlite:{}", folder.path().join(name).display()),
+            false => fresh_database(name).await,
+        };
+        Self { url, _folder: folder }
+    }
+
+    pub(crate) async fn inbox(&self) -> Inbox {
+        Inbox::connect(&self.url).await.unwrap()
+    }
+
+    /// Lets PostgreSQL catch up with the filling, as it would have over the hours that such a backlog takes.
+    pub(crate) async fn settle(&self) {
+        if self.url.starts_with("postgres:") {
+            sql(&self.url, "VACUUM ANALYZE").await;
+            sql(&self.url, "CHECKPOINT").await;
+        }
+    }
+}
+
 /// Sends events of 1 KiB with random ids through a receiver, and returns the rate. `tenant_of` gives
 /// each serial number its tenant.
 pub(crate) async fn fill(
@@ -44,7 +73,7 @@ pub(crate) async fn fill(
     let per_tenant = Receiver::per_tenant(move |request| {
         std::future::ready(Ok(Some(Tenant::new(request.last_path_segment(), verifier.clone()))))
     })
-    .scope("");
+    .scope("tenants");
     let (per_tenant, signer) =
         (per_tenant.verify_only(), Signer::new(senders::dosya(), SECRET).unwrap());
     let pad: String = std::iter::repeat_with(fastrand::alphanumeric).take(950).collect();
@@ -69,24 +98,54 @@ pub(crate) async fn fill(
     serials.len() as f64 / started.elapsed().as_secs_f64()
 }
 
-/// Runs at least `events` with an empty handler, and returns the rate from the worker's start to the
-/// end of its shutdown.
+/// Counts a worker's runs, and times them from its start to the end of its shutdown.
+#[derive(Default)]
+struct Tally {
+    runs: AtomicUsize,
+    enough: Notify,
+}
+
+impl Tally {
+    fn add(&self, runs: usize, wanted: usize) {
+        if self.runs.fetch_add(runs, Relaxed) + runs >= wanted {
+            self.enough.notify_one();
+        }
+    }
+
+    async fn rate(start: impl FnOnce(Arc<Self>) -> Worker) -> f64 {
+        let (tally, started) = (Arc::new(Self::default()), Instant::now());
+        let worker = start(tally.clone());
+        tally.enough.notified().await;
+        worker.shutdown().await;
+        tally.runs.load(Relaxed) as f64 / started.elapsed().as_secs_f64()
+    }
+}
+
+/// Runs at least `events` with an empty handler, and returns the rate.
 pub(crate) async fn work_off(
     inbox: &Inbox,
     events: usize,
     concurrency: usize,
     only: Filter,
 ) -> f64 {
-    let (runs, enough) = (Arc::new(AtomicUsize::new(0)), Arc::new(Notify::new()));
-    let (counter, signal, started) = (runs.clone(), enough.clone(), Instant::now());
-    let handler = move |_| {
-        if counter.fetch_add(1, Relaxed) + 1 == events {
-            signal.notify_one();
-        }
-        std::future::ready(Ok(()))
-    };
-    let worker = inbox.worker(handler).concurrency(concurrency).only(only).spawn();
-    enough.notified().await;
-    worker.shutdown().await;
-    runs.load(Relaxed) as f64 / started.elapsed().as_secs_f64()
+    Tally::rate(|tally| {
+        let handler = move |_| {
+            tally.add(1, events);
+            std::future::ready(Ok(()))
+        };
+        inbox.worker(handler).concurrency(concurrency).only(only).spawn()
+    })
+    .await
+}
+
+/// The same in batches of 500.
+pub(crate) async fn work_off_in_batches(inbox: &Inbox, events: usize) -> f64 {
+    Tally::rate(|tally| {
+        let handler = move |deliveries: Vec<_>| {
+            tally.add(deliveries.len(), events);
+            std::future::ready(deliveries.iter().map(|_| Ok(())).collect())
+        };
+        inbox.batch_worker(handler).batch_size(500).spawn()
+    })
+    .await
 }

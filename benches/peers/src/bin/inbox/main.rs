@@ -1,7 +1,9 @@
 //! The inbox against graphile-worker, and at size. It needs `tests/with-servers`, and Node.js for the peer.
-//! An argument picks one part: `peer`, `PostgreSQL` or `SQLite` for the backlogs, `filter` or `find`.
+//! An argument picks one part: `peer`, `PostgreSQL` or `SQLite` for the backlogs, `held`, `limits`,
+//! `filter` or `find`.
 
 mod at_size;
+mod limits;
 mod load;
 
 use std::path::Path;
@@ -9,7 +11,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hookproof::inbox::{Filter, Inbox};
-use load::{CALLERS, CONCURRENCY, fill, fresh_database, work_off};
+use load::{CALLERS, CONCURRENCY, fill, fresh_database, work_off, work_off_in_batches};
 
 const EVENTS: usize = 10_000;
 const ROUNDS: usize = 7;
@@ -35,10 +37,10 @@ fn report(what: &str, names: [&str; 2], rounds: &[[f64; 2]]) {
     );
 }
 
-async fn accept_and_work(concurrency: usize) -> [f64; 2] {
+async fn accept_and_work(work: impl AsyncFn(&Inbox) -> f64) -> [f64; 2] {
     let inbox = fresh_inbox("ours").await;
     let accepting = fill(&inbox, 0..EVENTS, "a.b", |_| None).await;
-    let working = work_off(&inbox, EVENTS, concurrency, Filter::new()).await;
+    let working = work(&inbox).await;
     assert_eq!(inbox.counts().await.unwrap().done(), EVENTS as u64);
     [accepting, working]
 }
@@ -54,9 +56,15 @@ async fn against_the_peer() {
             .unwrap()
             .success()
     );
-    let (mut accepting, mut working, mut wide) = (Vec::new(), Vec::new(), Vec::new());
+    let [mut accepting, mut working, mut wide, mut batched]: [Vec<_>; 4] = Default::default();
+    let at = |concurrency| {
+        async move |inbox: &Inbox| work_off(inbox, EVENTS, concurrency, Filter::new()).await
+    };
     for _ in 0..ROUNDS {
-        let (ours, ours_wide) = (accept_and_work(CONCURRENCY).await, accept_and_work(500).await);
+        let (ours, ours_wide) =
+            (accept_and_work(at(CONCURRENCY)).await, accept_and_work(at(500)).await);
+        let in_batches =
+            accept_and_work(async |inbox| work_off_in_batches(inbox, EVENTS).await).await;
         let mut node = Command::new("node");
         node.args(["run.js", &fresh_database("theirs").await]).current_dir(&folder);
         let output =
@@ -68,10 +76,12 @@ async fn against_the_peer() {
         accepting.push([ours[0], theirs[0]]);
         working.push([ours[1], theirs[1]]);
         wide.push([ours_wide[1], theirs[1]]);
+        batched.push([in_batches[1], theirs[1]]);
     }
     report("accepting", ["hookproof", "graphile-worker"], &accepting);
     report("working off", ["hookproof", "graphile-worker"], &working);
     report("working off at concurrency 500", ["hookproof", "graphile-worker"], &wide);
+    report("working off in batches of 500", ["hookproof", "graphile-worker"], &batched);
 }
 
 /// Each search has 100 matches, or 1 for the id, among the last rows of the table.
@@ -110,6 +120,14 @@ async fn main() {
     }
     for kind in ["PostgreSQL", "SQLite"].into_iter().filter(|kind| is_wanted(kind)) {
         at_size::with_a_million(kind).await;
+    }
+    for kind in ["PostgreSQL", "SQLite"] {
+        if is_wanted("held") {
+            at_size::with_a_million_held(kind).await;
+        }
+        if is_wanted("limits") {
+            tokio::join!(limits::over_a_minute(kind, 10), limits::over_a_minute(kind, 1000));
+        }
     }
     if is_wanted("filter") {
         at_size::accepting_beside_a_filter().await;

@@ -14,7 +14,7 @@ CREATE FUNCTION hookproof_inbox_accept(
     store text, keys text[], id_hashes bigint[], key_hashes bigint[], refusals text[],
     stored_keys text[], senders text[], scopes text[], tenants text[], event_ids text[],
     event_types text[], full_types text[],
-    retentions_ms bigint[], keeps_ms bigint[], order_keys text[], requests text[], bodies bytea[],
+    retentions_ms bigint[], keeps_ms bigint[], versions bigint[], order_keys text[], requests text[], bodies bytea[],
     lock_timeout_ms bigint
 ) RETURNS SETOF text LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
@@ -23,7 +23,7 @@ DECLARE
     accepted_at timestamptz := date_trunc('milliseconds', now());
     finished text[] := '{}';
     -- As assignments, these cost less than as statements.
-    has_begun boolean := hookproof_inbox_begin();
+    has_begun boolean := hookproof_inbox_begin() AND hookproof_inbox_hold_takers();
     lock_timeout text := set_config('lock_timeout', lock_timeout_ms::text, true);
 BEGIN
     IF to_regclass(store) IS NOT NULL THEN
@@ -37,24 +37,33 @@ BEGIN
             event_ids[n], event_types[n], full_types[n]
         FROM generate_series(1, cardinality(keys)) AS n WHERE keys[n] <> ALL (finished)
         ON CONFLICT (id_hash, key_hash) DO NOTHING
-        RETURNING id, hookproof_inbox_queue(sender, scope, tenant) AS queue, event_type, full_type, (
+        RETURNING id, hookproof_inbox_queue(sender, scope, tenant) AS queue,
+            sender, scope, tenant, event_type, full_type, (
             SELECT n FROM unnest(array_positions(key_hashes, key_hash)) AS n WHERE id_hashes[n] = id_hash
         )
     ), body AS (
-        INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, order_key, request, body)
-        SELECT id, retentions_ms[n], keeps_ms[n], order_keys[n], requests[n], bodies[n] FROM event
+        INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, request, body)
+        SELECT id, retentions_ms[n], keeps_ms[n], versions[n], order_keys[n], requests[n], bodies[n] FROM event
     ), job AS (
-        INSERT INTO hookproof_inbox_jobs
-            (event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state, order_key, last_error)
-        SELECT id, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, accepted_at, now(),
+        INSERT INTO hookproof_inbox_jobs (
+            event, consumer, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state,
+            version, order_key, last_error
+        )
+        SELECT id, taker, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, accepted_at, now(),
             retentions_ms[n], keeps_ms[n],
             CASE WHEN refusals[n] IS NOT NULL THEN 'dead' WHEN order_keys[n] IS NULL THEN 'pending' ELSE 'waiting' END,
-            order_keys[n], refusals[n]
-        FROM event
+            versions[n], taker || order_keys[n], refusals[n]
+        FROM event, hookproof_inbox_takers(sender, scope, tenant, event_type, full_type)
+    ), unwanted AS (
+        INSERT INTO hookproof_inbox_results (event, consumer, attempts, skipped, expires_at, body_until)
+        SELECT id, '-', 0, 'unrouted', expires_at, expires_at
+        FROM event, LATERAL (SELECT now() + greatest(keeps_ms[n], retentions_ms[n]) * interval '1 ms') AS kept (expires_at)
+        WHERE (SELECT true FROM hookproof_inbox_takers(sender, scope, tenant, event_type, full_type) LIMIT 1) IS NULL
     )
     SELECT keys[n] FROM event;
 
     IF lines <> '{}' THEN
+        lines := hookproof_inbox_lines_of(lines);
         PERFORM hookproof_inbox_lock_lines(lines);
         PERFORM hookproof_inbox_advance(lines);
     END IF;
@@ -78,18 +87,26 @@ BEGIN
         OR asked.key IN (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL);
 END $$;
 
--- Queues a dead or unrouted event again, as if it had just arrived. `new_body` replaces the stored
--- delivery unless it is NULL. Returns false if the event is in another state by now.
+-- Queues an event again where it is dead or unrouted, as if it had just arrived. `new_body` replaces the
+-- stored delivery, unless it is NULL or the event is in another state for some consumer. Returns whether
+-- any consumer takes the event, or NULL if it is in another state by now.
 CREATE FUNCTION hookproof_inbox_revive(
     entry bigint, new_key text, new_sender text, new_scope text, new_tenant text, new_event_id text,
     new_type text, new_full_type text,
-    new_retention_ms bigint, new_keep_ms bigint, new_order_key text, new_request text, new_body bytea
+    new_retention_ms bigint, new_keep_ms bigint, new_version bigint, new_order_key text,
+    new_request text, new_body bytea
 ) RETURNS boolean LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
+DECLARE
+    takers text[];
 BEGIN
-    PERFORM hookproof_inbox_begin(), set_config('lock_timeout', '500', true);
+    PERFORM hookproof_inbox_begin(), hookproof_inbox_hold_takers(), set_config('lock_timeout', '500', true);
     PERFORM FROM hookproof_inbox WHERE id = entry FOR UPDATE;
     IF (SELECT state FROM hookproof_inbox_state(entry, NULL)) NOT IN ('dead', 'unrouted') THEN
+        RETURN NULL;
+    END IF;
+    takers := ARRAY (SELECT taker FROM hookproof_inbox_offers(entry, NULL, '{dead, unrouted}'));
+    IF takers = '{}' THEN
         RETURN false;
     END IF;
 
@@ -98,19 +115,19 @@ BEGIN
     SELECT id_hash, key_hash FROM hookproof_inbox WHERE id = entry
     ON CONFLICT (id_hash, key_hash)
     DO UPDATE SET arrival = excluded.id, received_at = date_trunc('milliseconds', now());
-    IF new_body IS NOT NULL THEN
+    IF new_body IS NOT NULL AND (SELECT bool_and(state IN ('dead', 'unrouted')) FROM hookproof_inbox_entries(entry)) THEN
         UPDATE hookproof_inbox SET key = new_key, sender = new_sender, scope = new_scope, tenant = new_tenant,
             event_id = new_event_id, event_type = new_type, full_type = new_full_type
         WHERE id = entry;
         UPDATE hookproof_inbox_bodies SET retention_ms = new_retention_ms, keep_ms = new_keep_ms,
-            order_key = new_order_key, request = new_request, body = new_body
+            version = new_version, order_key = new_order_key, request = new_request, body = new_body
         WHERE event = entry;
     END IF;
 
-    PERFORM FROM hookproof_inbox_change('requeue', ARRAY[entry], '{dead, unrouted}') WHERE NOT is_locked;
-    IF NOT FOUND THEN
+    PERFORM FROM hookproof_inbox_change('requeue', ARRAY[entry], '{dead, unrouted}', NULL) WHERE is_locked;
+    IF FOUND THEN
         RAISE 'another transaction has locked the event' USING ERRCODE = 'lock_not_available';
     END IF;
-    UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = entry;
+    UPDATE hookproof_inbox_jobs SET last_error = NULL WHERE event = entry AND consumer = ANY (takers);
     RETURN true;
 END $$;

@@ -2,7 +2,7 @@
 -- empty table must suit a full one. So each table is read by a key, in a subquery that the planner
 -- cannot reorder, and `IS TRUE` hides a condition from an index that must not be used.
 --
--- Locks are taken in one order: events, then lines, then jobs.
+-- Locks are taken in one order: the consumers, events, lines, gates and then jobs.
 
 -- Makes the commit wait for the disk and for any synchronous standby, and returns true.
 CREATE FUNCTION hookproof_inbox_begin() RETURNS boolean LANGUAGE plpgsql AS $$
@@ -15,62 +15,69 @@ BEGIN
         OR set_config('synchronous_commit', 'on', true) = 'on';
 END $$;
 
--- An event's state is its job's, or else its result's.
+-- The state of an event for each consumer that has it.
+CREATE FUNCTION hookproof_inbox_entries(entry bigint) RETURNS TABLE (consumer text, state text)
+LANGUAGE sql STABLE AS $$
+    SELECT consumer, state FROM hookproof_inbox_jobs WHERE event = entry
+    UNION ALL SELECT consumer, coalesce(skipped, 'done') FROM hookproof_inbox_results WHERE event = entry
+$$;
+
+-- The state of an event as a whole, which says what a redelivery does.
 CREATE FUNCTION hookproof_inbox_state(entry bigint, forget_at timestamptz) RETURNS TABLE (state text)
 LANGUAGE sql STABLE AS $$
+    SELECT CASE
+        WHEN jobs = 0 AND coalesce(expires_at, forget_at) <= now() THEN 'expired'
+        WHEN forget_at IS NOT NULL THEN 'erased'
+        WHEN is_dead THEN 'dead'
+        WHEN is_unrouted THEN 'unrouted'
+        WHEN jobs > 0 THEN 'pending'
+        ELSE 'done' END
+    FROM (SELECT count(*), bool_or(state = 'dead') FROM hookproof_inbox_jobs WHERE event = entry)
+            AS job (jobs, is_dead),
+        (SELECT bool_or(skipped = 'unrouted'), max(expires_at)
+            FROM hookproof_inbox_results WHERE event = entry) AS result (is_unrouted, expires_at)
+$$;
+
+-- A body serves all consumers for as long as one of them needs it.
+CREATE FUNCTION hookproof_inbox_has_body(entry bigint) RETURNS TABLE (has_body boolean)
+LANGUAGE sql STABLE AS $$
     SELECT coalesce(
-        (SELECT job.state FROM hookproof_inbox_jobs AS job WHERE event = entry),
-        (SELECT CASE WHEN expires_at <= now() THEN 'expired' WHEN unrouted THEN 'unrouted' ELSE 'done' END
-            FROM hookproof_inbox_results WHERE event = entry),
-        CASE WHEN forget_at <= now() THEN 'expired' ELSE 'erased' END
+        (SELECT true FROM hookproof_inbox_jobs WHERE event = entry AND state <> 'erased' LIMIT 1),
+        (SELECT (SELECT true FROM hookproof_inbox_results WHERE event = entry AND (body_until > now()) IS TRUE LIMIT 1)
+            FROM hookproof_inbox_bodies WHERE event = entry),
+        false
     )
 $$;
 
--- A line is the jobs with one order key that are not dead. Whoever changes one holds its lock.
--- Lines share 4,096 locks, because the server has room for only so many.
-CREATE FUNCTION hookproof_inbox_lock_lines(order_keys text[]) RETURNS void LANGUAGE plpgsql AS $$
+-- Turns jobs that the caller has locked into results, and returns their owners. An erased job just goes.
+-- Two consumers that finish together would each see the other's job, so their body is left to the sweep.
+CREATE FUNCTION hookproof_inbox_finish(jobs tid[], skipped_as text) RETURNS bigint[]
+LANGUAGE plpgsql AS $$
+DECLARE
+    finished bigint[];
 BEGIN
-    PERFORM pg_advisory_xact_lock(x'686f6f6c'::integer, number)
-    FROM (
-        SELECT DISTINCT hashtext(line) & 4095 AS number FROM unnest(order_keys) AS line ORDER BY number
-    ) AS locks;
-END $$;
-
--- Puts the right job at the front of each line. All others are `waiting`, where no pickup reads them.
--- Jobs go by arrival, and a postponed one goes behind those that were queued before it is due.
-CREATE FUNCTION hookproof_inbox_advance(order_keys text[]) RETURNS void LANGUAGE plpgsql AS $$
-BEGIN
-    -- A job that has been tried keeps the front, unless it has postponed itself.
-    UPDATE hookproof_inbox_jobs SET state = 'waiting'
-    WHERE (state = 'pending') IS TRUE AND event = ANY (ARRAY (
-        SELECT front.event
-        FROM unnest(order_keys) AS line,
-            LATERAL (
-                SELECT * FROM hookproof_inbox_jobs
-                WHERE order_key = line AND state NOT IN ('waiting', 'dead') OFFSET 0
-            ) AS front,
-            LATERAL (
-                SELECT * FROM hookproof_inbox_jobs
-                WHERE order_key = front.order_key AND state = 'waiting' AND NOT postponed
-                ORDER BY arrival LIMIT 1
-            ) AS behind
-        WHERE CASE WHEN front.postponed THEN behind.queued_at <= front.due_at
-            ELSE front.attempts = 0 AND behind.arrival < front.arrival END
-    ));
-
-    UPDATE hookproof_inbox_jobs SET state = 'pending'
-    WHERE event = ANY (ARRAY (
-        SELECT (
-            SELECT event FROM (
-                (SELECT event, queued_at AS turn, postponed FROM hookproof_inbox_jobs
-                WHERE order_key = line AND state = 'waiting' AND NOT postponed ORDER BY arrival LIMIT 1)
-                UNION ALL
-                (SELECT event, due_at, postponed FROM hookproof_inbox_jobs
-                WHERE order_key = line AND state = 'waiting' AND postponed ORDER BY due_at LIMIT 1)
-            ) AS candidate ORDER BY turn, postponed LIMIT 1
-        )
-        FROM unnest(order_keys) AS line
-        WHERE (SELECT event FROM hookproof_inbox_jobs
-            WHERE order_key = line AND state NOT IN ('waiting', 'dead')) IS NULL
-    ));
+    WITH job AS (
+        DELETE FROM hookproof_inbox_jobs WHERE ctid = ANY (jobs)
+        RETURNING event, consumer, owner, attempts, history, started_at, state, order_key, version, keep_ms,
+            now() + greatest(keep_ms, retention_ms) * interval '1 ms' AS expires_at,
+            keep_ms > 0 OR EXISTS (SELECT FROM hookproof_inbox_consumers WHERE name > '') AS keeps_body
+    ), result AS (
+        INSERT INTO hookproof_inbox_results
+            (event, consumer, attempts, history, started_at, skipped, expires_at, body_until)
+        SELECT event, consumer, attempts, history,
+            CASE WHEN skipped_as IS NULL OR owner IS NOT NULL THEN started_at END,
+            skipped_as, expires_at,
+            CASE WHEN skipped_as IS NOT NULL THEN expires_at WHEN keeps_body THEN now() + keep_ms * interval '1 ms' END
+        FROM job WHERE state <> 'erased'
+    ), body AS (
+        DELETE FROM hookproof_inbox_bodies
+        WHERE event = ANY (ARRAY (SELECT event FROM job WHERE NOT keeps_body AND skipped_as IS NULL))
+    ), latest AS (
+        INSERT INTO hookproof_inbox_versions AS known (order_key, version, expires_at)
+        SELECT order_key, version, expires_at FROM job WHERE version IS NOT NULL AND skipped_as IS NULL
+        ON CONFLICT (order_key) DO UPDATE SET version = greatest(known.version, excluded.version),
+            expires_at = greatest(known.expires_at, excluded.expires_at)
+    )
+    SELECT ARRAY (SELECT owner FROM job WHERE state <> 'erased') INTO finished;
+    RETURN finished;
 END $$;

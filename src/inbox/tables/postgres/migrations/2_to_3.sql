@@ -74,9 +74,10 @@ SELECT id, retention_ms, keep_ms, order_key, coalesce(request, ''), body
 FROM hookproof_inbox_old WHERE body IS NOT NULL AND (state <> 'done' OR body_until IS NOT NULL);
 
 -- The body of an unrouted event was kept for the retention time, although `keep_bodies` asked for less.
-INSERT INTO hookproof_inbox_results (event, expires_at, body_until, attempts, unrouted, history)
+INSERT INTO hookproof_inbox_results (event, expires_at, body_until, attempts, skipped, history)
 SELECT id, due_at, CASE WHEN body IS NOT NULL THEN body_until END, attempts,
-    (keep_ms < retention_ms AND body_until > due_at - (retention_ms - keep_ms) / 2 * interval '1 ms') IS TRUE,
+    CASE WHEN keep_ms < retention_ms AND body_until > due_at - (retention_ms - keep_ms) / 2 * interval '1 ms'
+        THEN 'unrouted' END,
     history
 FROM hookproof_inbox_old_rows WHERE state = 'done' AND NOT is_signature;
 
@@ -120,6 +121,8 @@ BEGIN
             SELECT oid::regclass AS name, relkind, relowner, relacl FROM pg_class WHERE oid IN (
                 'hookproof_inbox'::regclass, 'hookproof_inbox_bodies'::regclass, 'hookproof_inbox_jobs'::regclass,
                 'hookproof_inbox_results'::regclass, 'hookproof_inbox_signatures'::regclass,
+                'hookproof_inbox_versions'::regclass, 'hookproof_inbox_consumers'::regclass,
+                'hookproof_inbox_rules'::regclass, 'hookproof_inbox_gates'::regclass,
                 pg_get_serial_sequence('hookproof_inbox', 'id')::regclass
             )
         )

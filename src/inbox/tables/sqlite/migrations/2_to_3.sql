@@ -29,9 +29,9 @@ INSERT INTO hookproof_inbox_signatures (key, body_digest, expires_at)
 SELECT key, substr(fields ->> 'id', 1, 32), due_at FROM hookproof_inbox_old_rows WHERE is_signature AND has_body_digest;
 
 -- The body of an unrouted event was kept for the retention time, although `keep_bodies` asked for less.
-INSERT INTO hookproof_inbox_results (event, expires_at, body_until, attempts, unrouted, history)
+INSERT INTO hookproof_inbox_results (event, expires_at, body_until, attempts, skipped, history)
 SELECT id, due_at, body_until, attempts,
-    (keep_ms < retention_ms AND body_until > due_at - (retention_ms - keep_ms) / 2) IS TRUE, history
+    CASE WHEN keep_ms < retention_ms AND body_until > due_at - (retention_ms - keep_ms) / 2 THEN 'unrouted' END, history
 FROM hookproof_inbox_old_rows WHERE state = 'done' AND NOT is_signature;
 
 -- `due_at` was the end of a running job's lease. `place` was 0 for a job that had started, and

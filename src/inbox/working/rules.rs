@@ -1,0 +1,56 @@
+//! A worker's copy of the pauses and limits that concern its consumer.
+//!
+//! The worker leaves paused queues alone, and tells each pickup which gates its queues must pass. A
+//! pickup takes nothing if this copy is out of date.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use crate::inbox::event::Event;
+use crate::inbox::filter::Filter;
+use crate::inbox::rule::{Gate, Rule};
+
+pub(super) type Gates = Vec<Arc<Gate>>;
+
+#[derive(Default)]
+pub(super) struct Rules {
+    /// `None` until they have been read.
+    pub(super) revision: Option<i64>,
+    by_tenant: HashMap<String, Vec<Rule>>,
+    for_all_tenants: Vec<Rule>,
+}
+
+impl Rules {
+    pub(super) fn new(revision: i64, consumer: &str, all: Vec<Rule>) -> Self {
+        let mut rules = Self { revision: Some(revision), ..Self::default() };
+        for rule in all {
+            match &rule.filter.tenant {
+                _ if rule.filter.consumer.as_ref().is_some_and(|name| name != consumer) => {}
+                Some(tenant) => rules.by_tenant.entry(tenant.clone()).or_default().push(rule),
+                None => rules.for_all_tenants.push(rule),
+            }
+        }
+        rules
+    }
+
+    /// For a consumer that the inbox does not have.
+    pub(super) fn pausing_all(revision: i64) -> Self {
+        Self::new(revision, "", vec![Rule { filter: Filter::new(), limit: None }])
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.by_tenant.is_empty() && self.for_all_tenants.is_empty()
+    }
+
+    /// The gates for the events of this sender, scope and tenant. `None` if they are paused.
+    pub(super) fn gates(&self, sender: &str, scope: &str, tenant: Option<&str>) -> Option<Gates> {
+        let own = tenant.and_then(|tenant| self.by_tenant.get(tenant)).into_iter().flatten();
+        let rules = own.chain(&self.for_all_tenants);
+        let rules = rules.filter(|rule| rule.filter.selects_origin(sender, scope, tenant));
+        rules.map(|rule| Some(Arc::new(Gate::new(&rule.filter, rule.limit?, tenant)))).collect()
+    }
+
+    pub(super) fn gates_of(&self, event: &Event) -> Option<Gates> {
+        self.gates(&event.sender, &event.scope, event.tenant.as_deref())
+    }
+}
