@@ -7,6 +7,8 @@ use crate::storage::{StoreError, StoreErrorKind};
 
 /// Has the result of an event that no consumer wants. No consumer can have this name.
 pub(super) const NOBODY: &str = "-";
+/// Short, since most rows have it.
+const STORED_DEFAULT: &str = ".";
 const MAX_NAME: usize = 64;
 
 /// One that has been removed stays known, since its results do.
@@ -77,7 +79,10 @@ pub(super) fn check_name(name: &str) -> Result<(), StoreError> {
     )))
 }
 
-/// The default consumer's name takes no room in the tables.
 pub(super) fn stored(name: &str) -> &str {
-    if name == DEFAULT { "" } else { name }
+    if name == DEFAULT { STORED_DEFAULT } else { name }
+}
+
+pub(super) fn from_stored(name: String) -> String {
+    if name == STORED_DEFAULT { DEFAULT.into() } else { name }
 }

@@ -3,7 +3,7 @@
 use bytes::Bytes;
 
 use super::rows::{Head, HeldJob, Progress, Queue, TakenJob};
-use crate::inbox::consumer::{Consumer, DEFAULT, NOBODY};
+use crate::inbox::consumer::{Consumer, NOBODY, from_stored};
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::state::{EntryState, State};
 use crate::inbox::time::{Time, duration, from_millis};
@@ -33,7 +33,7 @@ pub(super) trait Columns {
     }
 
     fn consumer_name(&mut self) -> Result<Option<String>, Self::Error> {
-        Ok(self.text()?.map(|name| if name.is_empty() { DEFAULT.into() } else { name }))
+        Ok(self.text()?.map(from_stored))
     }
 
     /// A sender, a scope and a tenant.

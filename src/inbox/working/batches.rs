@@ -35,9 +35,9 @@ impl Batches {
         !self.running.is_empty()
     }
 
-    pub(super) fn add(&mut self, job: TakenJob, lease: Lease) {
+    pub(super) fn add(&mut self, job: TakenJob, lease: Lease, taken_at: Instant) {
         if self.gathered.len().is_multiple_of(self.settings.batch_size) {
-            self.start_at = Instant::now() + self.settings.max_wait;
+            self.start_at = taken_at + self.settings.max_wait;
         }
         self.gathered.push_back((job, lease));
     }

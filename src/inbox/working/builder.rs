@@ -2,7 +2,7 @@ use std::fmt;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::FutureExt;
 use tokio::sync::watch;
 
 use super::dispatcher::{Dispatcher, Until};
@@ -68,8 +68,8 @@ impl Inbox {
     where
         F: Future<Output = Result<(), HandlerError>> + Send + 'static,
     {
-        self.builder(Box::new(move |deliveries| {
-            Box::pin(join_all(deliveries.into_iter().map(&handler)))
+        self.builder(Box::new(move |mut only| {
+            Box::pin(handler(only.remove(0)).map(|result| vec![result]))
         }))
     }
 

@@ -263,7 +263,7 @@ impl Places {
             if still_held.as_ref().is_some_and(|held| !held.contains(&lease)) {
                 self.note_end(Ended::handed_back(&job.progress, lease, Some(job.queue)));
             } else {
-                self.batches.add(job, lease);
+                self.batches.add(job, lease, asked_at);
             }
         }
         self.start_batches(true);

@@ -49,7 +49,7 @@ CREATE TABLE hookproof_inbox_jobs (
     lapses integer NOT NULL DEFAULT 0,
     alone boolean NOT NULL DEFAULT false,
     postponed boolean NOT NULL DEFAULT false,
-    consumer text COLLATE "C" NOT NULL DEFAULT '',
+    consumer text COLLATE "C" NOT NULL DEFAULT '.',
     state text COLLATE "C" NOT NULL, -- pending, waiting, suspect, running, committed, erased or dead
     order_key text COLLATE "C",      -- the consumer's name, and then the body's order key
     last_error text,
@@ -63,7 +63,7 @@ CREATE TABLE hookproof_inbox_results (
     expires_at timestamptz NOT NULL,
     body_until timestamptz,
     attempts integer NOT NULL,
-    consumer text COLLATE "C" NOT NULL DEFAULT '',
+    consumer text COLLATE "C" NOT NULL DEFAULT '.',
     skipped text COLLATE "C", -- unrouted, superseded, or NULL if it is done
     history text
 ) WITH (autovacuum_vacuum_scale_factor = 0.05);
@@ -82,7 +82,7 @@ CREATE TABLE hookproof_inbox_versions (
     expires_at timestamptz NOT NULL
 );
 
--- The default consumer has the empty name. While there is no row at all, it takes every event.
+-- The default consumer has the name `.`. While there is no row at all, it takes every event.
 CREATE TABLE hookproof_inbox_consumers (
     name text COLLATE "C" NOT NULL,
     revision bigint NOT NULL DEFAULT 0, -- in the default's row: counts the changes here and to the rules

@@ -2,13 +2,33 @@
 
 use super::session::{Result, Session};
 use crate::delivery::Key;
-use crate::inbox::consumer::{Consumers, stored};
+use crate::inbox::consumer::{DEFAULT, stored};
 use crate::inbox::event::hashes_of;
 use crate::inbox::state::State;
 use crate::inbox::tables::rows::{Action, Change, Known, NewEvent};
 
 impl Session<'_> {
-    pub(super) fn insert(self, new: &NewEvent, consumers: &Consumers) -> Result<bool> {
+    pub(super) fn insert_all(self, events: &[NewEvent]) -> Result<Vec<bool>> {
+        // Most files have neither, and one statement tells that.
+        const EXTRAS: &str =
+            "SELECT EXISTS (SELECT 1 FROM hookproof_schema WHERE component = 'dedup'),
+            EXISTS (SELECT 1 FROM hookproof_inbox_consumers)";
+        let (has_store, has_consumers): (bool, bool) =
+            self.db.prepare_cached(EXTRAS)?.query_row([], |row| row.try_into())?;
+        let consumers = has_consumers.then(|| self.consumers()).transpose()?;
+        let insert = |new: &NewEvent| {
+            let is_finished =
+                has_store && new.heeds_store && self.owner_in_store(&new.key)? == Some(None);
+            match &consumers {
+                _ if is_finished => Ok(false),
+                Some(consumers) => self.insert(new, &consumers.takers(&new.delivery.event)),
+                None => self.insert(new, &[DEFAULT]),
+            }
+        };
+        events.iter().map(insert).collect()
+    }
+
+    fn insert(self, new: &NewEvent, takers: &[&str]) -> Result<bool> {
         const INSERT: &str = "INSERT INTO hookproof_inbox
                 (id_hash, key_hash, received_at, key, sender, scope, tenant, event_id, event_type, full_type)
             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10) ON CONFLICT DO NOTHING";
@@ -28,17 +48,15 @@ impl Session<'_> {
             event.event_type,
             event.full_type,
         ];
-        let is_finished = new.heeds_store && self.owner_in_store(&new.key)? == Some(None);
-        if is_finished || !self.execute(INSERT, values)? {
+        if !self.execute(INSERT, values)? {
             return Ok(false);
         }
         let id = self.db.last_insert_rowid();
         self.write_body(id, new)?;
-        let takers = consumers.takers(event);
         if takers.is_empty() {
             self.execute(UNWANTED, (id, self.now + new.keep_ms.max(new.delivery.retention_ms)))?;
         }
-        for taker in takers.into_iter().map(stored) {
+        for taker in takers.iter().map(|name| stored(name)) {
             self.queue(id, taker, new.refusal.as_deref(), None)?;
             if new.refusal.is_some() {
                 self.execute(REFUSE, [id])?;

@@ -58,10 +58,7 @@ impl Tables for SqliteTables {
     }
 
     fn insert(&self, events: Vec<NewEvent>) -> StoreFuture<'_, Vec<bool>> {
-        self.write(move |session| {
-            let consumers = session.consumers()?;
-            events.iter().map(|event| session.insert(event, &consumers)).collect()
-        })
+        self.write(move |session| session.insert_all(&events))
     }
 
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {

@@ -77,12 +77,12 @@ impl Session<'_> {
     }
 
     pub(super) fn revision(self) -> Result<i64> {
-        const REVISION: &str = "SELECT revision FROM hookproof_inbox_consumers WHERE name = ''";
+        const REVISION: &str = "SELECT revision FROM hookproof_inbox_consumers WHERE name = '.'";
         Ok(self.one(REVISION, [], |row| row.get())?.unwrap_or(0))
     }
 
     fn revise(self) -> Result<bool> {
-        const REVISE: &str = "INSERT INTO hookproof_inbox_consumers (name, revision) VALUES ('', 1)
+        const REVISE: &str = "INSERT INTO hookproof_inbox_consumers (name, revision) VALUES ('.', 1)
             ON CONFLICT DO UPDATE SET revision = revision + 1";
         self.execute(REVISE, [])
     }

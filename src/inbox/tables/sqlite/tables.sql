@@ -31,7 +31,7 @@ CREATE TABLE hookproof_inbox_bodies (
 -- One consumer's unfinished work on one event.
 CREATE TABLE hookproof_inbox_jobs (
     event INTEGER NOT NULL,
-    consumer TEXT NOT NULL DEFAULT '',
+    consumer TEXT NOT NULL DEFAULT '.',
     queue INTEGER NOT NULL,       -- a hash of the sender, the scope and the tenant
     typed_queue INTEGER NOT NULL, -- the same with the type
     arrival INTEGER NOT NULL,
@@ -55,7 +55,7 @@ CREATE TABLE hookproof_inbox_jobs (
 -- How a job ended. An event that no consumer wants has one for the consumer `-`.
 CREATE TABLE hookproof_inbox_results (
     event INTEGER NOT NULL,
-    consumer TEXT NOT NULL DEFAULT '',
+    consumer TEXT NOT NULL DEFAULT '.',
     started_at INTEGER, -- of the last attempt, unless `history` has it
     expires_at INTEGER NOT NULL,
     body_until INTEGER,
@@ -79,7 +79,7 @@ CREATE TABLE hookproof_inbox_versions (
     expires_at INTEGER NOT NULL
 ) WITHOUT ROWID;
 
--- The default consumer has the empty name. While there is no row at all, it takes every event.
+-- The default consumer has the name `.`. While there is no row at all, it takes every event.
 CREATE TABLE hookproof_inbox_consumers (
     name TEXT PRIMARY KEY,
     revision INTEGER NOT NULL DEFAULT 0, -- in the default's row: counts the changes here and to the rules

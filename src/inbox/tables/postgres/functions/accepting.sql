@@ -9,6 +9,38 @@ BEGIN
     END IF;
 END $$;
 
+-- Gives those of these events that are new, and so have no entry yet, a job for each consumer that wants
+-- them, or else a result.
+CREATE FUNCTION hookproof_inbox_fan_out(id_hashes bigint[], key_hashes bigint[], refusals text[])
+RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    WITH entry AS (
+        SELECT id, taker, refusal, received_at, hookproof_inbox_queue(sender, scope, tenant) AS queue,
+            event_type, full_type, retention_ms, keep_ms, version, order_key
+        FROM unnest(id_hashes, key_hashes, refusals) AS sent (id_hash, key_hash, refusal)
+        CROSS JOIN LATERAL (
+            SELECT * FROM hookproof_inbox WHERE id_hash = sent.id_hash AND key_hash = sent.key_hash
+                AND (SELECT true FROM hookproof_inbox_entries(id) LIMIT 1) IS NULL OFFSET 0
+        ) AS event
+        CROSS JOIN LATERAL (SELECT * FROM hookproof_inbox_bodies WHERE event = id OFFSET 0) AS body
+        LEFT JOIN hookproof_inbox_takers(sender, scope, tenant, event_type, full_type) ON true
+    ), job AS (
+        INSERT INTO hookproof_inbox_jobs (
+            event, consumer, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state,
+            version, order_key, last_error
+        )
+        SELECT id, taker, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, received_at, now(),
+            retention_ms, keep_ms,
+            CASE WHEN refusal IS NOT NULL THEN 'dead' WHEN order_key IS NULL THEN 'pending' ELSE 'waiting' END,
+            version, taker || order_key, refusal
+        FROM entry WHERE taker IS NOT NULL ORDER BY id
+    )
+    INSERT INTO hookproof_inbox_results (event, consumer, attempts, skipped, expires_at, body_until)
+    SELECT id, '-', 0, 'unrouted', expires_at, expires_at
+    FROM entry, LATERAL (SELECT now() + greatest(keep_ms, retention_ms) * interval '1 ms') AS kept (expires_at)
+    WHERE taker IS NULL;
+END $$;
+
 -- Stores the events whose keys are new, and returns those keys. One with a refusal is a dead letter.
 CREATE FUNCTION hookproof_inbox_accept(
     store text, keys text[], id_hashes bigint[], key_hashes bigint[], refusals text[],
@@ -25,6 +57,7 @@ DECLARE
     -- As assignments, these cost less than as statements.
     has_begun boolean := hookproof_inbox_begin() AND hookproof_inbox_hold_takers();
     lock_timeout text := set_config('lock_timeout', lock_timeout_ms::text, true);
+    has_consumers boolean := EXISTS (SELECT FROM hookproof_inbox_consumers);
 BEGIN
     IF to_regclass(store) IS NOT NULL THEN
         finished := ARRAY (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL);
@@ -37,31 +70,29 @@ BEGIN
             event_ids[n], event_types[n], full_types[n]
         FROM generate_series(1, cardinality(keys)) AS n WHERE keys[n] <> ALL (finished)
         ON CONFLICT (id_hash, key_hash) DO NOTHING
-        RETURNING id, hookproof_inbox_queue(sender, scope, tenant) AS queue,
-            sender, scope, tenant, event_type, full_type, (
+        RETURNING id, hookproof_inbox_queue(sender, scope, tenant) AS queue, event_type, full_type, (
             SELECT n FROM unnest(array_positions(key_hashes, key_hash)) AS n WHERE id_hashes[n] = id_hash
         )
     ), body AS (
         INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, request, body)
         SELECT id, retentions_ms[n], keeps_ms[n], versions[n], order_keys[n], requests[n], bodies[n] FROM event
     ), job AS (
+        -- This is quicker than `hookproof_inbox_fan_out`.
         INSERT INTO hookproof_inbox_jobs (
-            event, consumer, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state,
+            event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state,
             version, order_key, last_error
         )
-        SELECT id, taker, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, accepted_at, now(),
+        SELECT id, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, accepted_at, now(),
             retentions_ms[n], keeps_ms[n],
             CASE WHEN refusals[n] IS NOT NULL THEN 'dead' WHEN order_keys[n] IS NULL THEN 'pending' ELSE 'waiting' END,
-            versions[n], taker || order_keys[n], refusals[n]
-        FROM event, hookproof_inbox_takers(sender, scope, tenant, event_type, full_type)
-    ), unwanted AS (
-        INSERT INTO hookproof_inbox_results (event, consumer, attempts, skipped, expires_at, body_until)
-        SELECT id, '-', 0, 'unrouted', expires_at, expires_at
-        FROM event, LATERAL (SELECT now() + greatest(keeps_ms[n], retentions_ms[n]) * interval '1 ms') AS kept (expires_at)
-        WHERE (SELECT true FROM hookproof_inbox_takers(sender, scope, tenant, event_type, full_type) LIMIT 1) IS NULL
+            versions[n], '.' || order_keys[n], refusals[n]
+        FROM event WHERE NOT has_consumers
     )
     SELECT keys[n] FROM event;
 
+    IF has_consumers THEN
+        PERFORM hookproof_inbox_fan_out(id_hashes, key_hashes, refusals);
+    END IF;
     IF lines <> '{}' THEN
         lines := hookproof_inbox_lines_of(lines);
         PERFORM hookproof_inbox_lock_lines(lines);

@@ -5,7 +5,7 @@ LANGUAGE sql STABLE AS $$
     WHERE NOT is_removed AND (sender IS NULL OR sender = $1) AND (scope IS NULL OR scope = $2)
         AND (tenant IS NULL OR tenant = $3)
         AND (type_regex IS NULL OR coalesce($4, '') ~ type_regex OR $5 ~ type_regex)
-    UNION ALL SELECT '' WHERE NOT EXISTS (SELECT FROM hookproof_inbox_consumers)
+    UNION ALL SELECT '.' WHERE NOT EXISTS (SELECT FROM hookproof_inbox_consumers)
 $$;
 
 -- The consumers for which an event can be queued again: `who`, or all if that is NULL, where it is in
@@ -28,14 +28,13 @@ $$;
 
 -- Whoever makes jobs holds this, so no job is made for a consumer that has been removed, and none is
 -- left out for one that has been added. Returns true.
-CREATE FUNCTION hookproof_inbox_hold_takers() RETURNS boolean LANGUAGE plpgsql AS $$
-BEGIN
-    RETURN pg_advisory_xact_lock_shared(x'686f6f6d'::integer, 0) IS NOT NULL;
-END $$;
+CREATE FUNCTION hookproof_inbox_hold_takers() RETURNS boolean LANGUAGE sql AS $$
+    SELECT pg_advisory_xact_lock_shared(x'686f6f6d'::integer, 0) IS NOT NULL
+$$;
 
 -- Tells the workers that the consumers or the rules have changed.
 CREATE FUNCTION hookproof_inbox_revise() RETURNS void LANGUAGE sql AS $$
-    INSERT INTO hookproof_inbox_consumers AS known (name, revision) VALUES ('', 1)
+    INSERT INTO hookproof_inbox_consumers AS known (name, revision) VALUES ('.', 1)
     ON CONFLICT (name) DO UPDATE SET revision = known.revision + 1
 $$;
 
@@ -50,7 +49,7 @@ BEGIN
     -- Deliveries wait behind this.
     PERFORM hookproof_inbox_begin(), set_config('lock_timeout', '1000', true);
     PERFORM pg_advisory_xact_lock(x'686f6f6d'::integer, 0);
-    IF coalesce((SELECT revision FROM hookproof_inbox_consumers WHERE name = ''), 0) <> known_revision THEN
+    IF coalesce((SELECT revision FROM hookproof_inbox_consumers WHERE name = '.'), 0) <> known_revision THEN
         RETURN 'stale';
     -- Each state has its own index, and a job that is `waiting` is behind one of these.
     ELSIF must_be_idle AND EXISTS (

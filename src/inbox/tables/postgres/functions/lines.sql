@@ -13,7 +13,7 @@ CREATE FUNCTION hookproof_inbox_lines_of(order_keys text[]) RETURNS text[] LANGU
 BEGIN
     RETURN ARRAY (
         SELECT DISTINCT name || order_key
-        FROM unnest(order_keys) AS order_key, (SELECT name FROM hookproof_inbox_consumers UNION SELECT '') AS consumer
+        FROM unnest(order_keys) AS order_key, (SELECT name FROM hookproof_inbox_consumers UNION SELECT '.') AS consumer
         WHERE order_key IS NOT NULL
     );
 END $$;

@@ -60,7 +60,7 @@ BEGIN
         DELETE FROM hookproof_inbox_jobs WHERE ctid = ANY (jobs)
         RETURNING event, consumer, owner, attempts, history, started_at, state, order_key, version, keep_ms,
             now() + greatest(keep_ms, retention_ms) * interval '1 ms' AS expires_at,
-            keep_ms > 0 OR EXISTS (SELECT FROM hookproof_inbox_consumers WHERE name > '') AS keeps_body
+            keep_ms > 0 OR EXISTS (SELECT FROM hookproof_inbox_consumers WHERE name > '.') AS keeps_body
     ), result AS (
         INSERT INTO hookproof_inbox_results
             (event, consumer, attempts, history, started_at, skipped, expires_at, body_until)

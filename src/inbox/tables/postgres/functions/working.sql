@@ -162,7 +162,7 @@ BEGIN
 
     IF names = '{}' THEN
         RETURN;
-    ELSIF coalesce((SELECT revision FROM hookproof_inbox_consumers WHERE name = ''), 0) <> known_revision THEN
+    ELSIF coalesce((SELECT revision FROM hookproof_inbox_consumers WHERE name = '.'), 0) <> known_revision THEN
         place := 0;
         verdict := 'stale';
         RETURN NEXT;

@@ -93,7 +93,7 @@ SELECT id, hookproof_inbox_queue(sender, scope, tenant),
     CASE WHEN was_held THEN received_at ELSE due_at::timestamptz(3) END, retention_ms, keep_ms,
     CASE new_state WHEN 'running' THEN id END, CASE new_state WHEN 'running' THEN due_at END,
     attempts, lapses, alone, (place >= 1::bigint << 62) IS TRUE,
-    new_state, order_key, last_error, history
+    new_state, '.' || order_key, last_error, history
 FROM (
     SELECT id, queued_at, due_at, retention_ms, keep_ms, attempts, lapses, alone, place, order_key, last_error,
         history, state = 'running' AS was_held, CASE

@@ -45,7 +45,7 @@ SELECT id, hookproof_hash(json_array(sender, scope, tenant)),
     coalesce(event.arrival, id), coalesce(queued_at, received_at), CASE WHEN was_held THEN received_at ELSE due_at END,
     CASE new_state WHEN 'running' THEN id END, CASE new_state WHEN 'running' THEN due_at END,
     attempts, lapses, alone, (place >= 1 << 62) IS TRUE,
-    new_state, order_key, last_error, history
+    new_state, '.' || order_key, last_error, history
 FROM (
     SELECT id, queued_at, due_at, attempts, lapses, alone, place, order_key, last_error, history,
         state = 'running' AS was_held, CASE

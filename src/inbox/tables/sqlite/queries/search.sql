@@ -3,7 +3,7 @@
 -- to a consumer that never had it.
 WITH consumer AS MATERIALIZED (
     SELECT * FROM (
-        SELECT name FROM hookproof_inbox_consumers UNION SELECT '' UNION SELECT '-' FROM hookproof_inbox_consumers
+        SELECT name FROM hookproof_inbox_consumers UNION SELECT '.' UNION SELECT '-' FROM hookproof_inbox_consumers
     ) WHERE name = coalesce(?15, name)
 )
 SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, name,
