@@ -98,8 +98,8 @@ impl HandlerError {
     /// A receiver answers 503, with `delay` in the `Retry-After` header.
     ///
     /// In an inbox, a postponement spends no attempt, and later events with the same order key go
-    /// ahead. The event becomes a dead letter if its handler still postpones it one retention time
-    /// after it was accepted, replayed or requeued.
+    /// ahead. The event becomes a dead letter once its handler has postponed it for one
+    /// retention time in all.
     ///
     /// # Examples
     ///

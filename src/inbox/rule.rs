@@ -1,5 +1,9 @@
 //! Pauses and limits, as the tables hold them. Their names are stored data.
 
+use std::sync::Arc;
+
+use serde_json::json;
+
 use super::event::hash;
 use super::filter::Filter;
 use super::limit::Limit;
@@ -17,7 +21,7 @@ impl Rule {
     pub(super) fn name(&self) -> i64 {
         let Filter { consumer, sender, scope, tenant, .. } = &self.filter;
         let kind = self.limit.map(|limit| limit.each_tenant);
-        hash(&serde_json::json!([kind, consumer, sender, scope, tenant]).to_string())
+        hash(&json!([kind, consumer, sender, scope, tenant]).to_string())
     }
 }
 
@@ -33,15 +37,20 @@ impl Gate {
     /// Starts that were not used stay on offer for this long, which makes up for a worker that asks late.
     pub(super) const LEEWAY_MS: u32 = 100;
 
-    /// The gate of the limit on `filter` that the events of `tenant` pass.
-    pub(super) fn new(filter: &Filter, limit: Limit, tenant: Option<&str>) -> Self {
-        let rule = Rule { filter: filter.clone(), limit: Some(limit) };
-        let (mut name, mut filter) = (rule.name(), rule.filter);
-        if limit.each_tenant {
-            name = hash(&serde_json::json!([name, tenant]).to_string());
-            filter.tenant = tenant.map(str::to_owned);
+    /// `None` for a pause.
+    pub(super) fn of(rule: &Rule) -> Option<Self> {
+        Some(Self { name: rule.name(), filter: rule.filter.clone(), limit: rule.limit? })
+    }
+
+    /// The gate of this limit that the events of `tenant` pass.
+    pub(super) fn for_tenant(self: &Arc<Self>, tenant: Option<&str>) -> Arc<Self> {
+        if !self.limit.each_tenant {
+            return self.clone();
         }
-        Self { name, filter, limit }
+        let (name, mut filter) =
+            (hash(&format!("{} {}", self.name, json!(tenant))), self.filter.clone());
+        filter.tenant = tenant.map(str::to_owned);
+        Arc::new(Self { name, filter, limit: self.limit })
     }
 
     /// The most jobs that it can let through in one pickup.

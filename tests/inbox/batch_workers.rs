@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use hookproof::inbox::{EntryState, Filter, Inbox, WorkerBuilder};
+use hookproof::inbox::{EntryState, Filter, Inbox, Limit, WorkerBuilder};
 use hookproof::{Delivery, HandlerError};
 
 use crate::support::durable::*;
@@ -72,6 +72,12 @@ pub(crate) async fn a_batch_waits_until_it_is_full_or_its_time_is_up(place: Plac
     reach(&inbox, EntryState::Done, 12).await;
     worker.shutdown().await;
     assert_eq!(batches.sizes(), [5, 5, 2]);
+
+    inbox.set_limit(&Filter::new(), Limit::new().per_second(100)).await.unwrap();
+    let worker = batches.worker(&inbox, succeed).max_wait(secs(3600)).spawn();
+    accept_all(&inbox, ["limited"]).await;
+    reach(&inbox, EntryState::Done, 13).await;
+    worker.shutdown().await;
 }
 
 pub(crate) async fn an_event_that_breaks_its_batch_dies_alone(place: Place) {

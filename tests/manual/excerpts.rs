@@ -12,7 +12,9 @@ fn each_block_that_is_no_doctest_is_taken_from_an_example() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
     let files = ["receive", "accept", "work"].map(|name| format!("lambda/src/bin/{name}.rs"));
     let read = |file: &str| read_to_string(root.join("examples").join(file)).unwrap();
-    let examples = files.map(|file| read(&file)).concat() + &read("worker/src/lib.rs");
+    let examples = files.map(|file| read(&file)).concat()
+        + &read("worker/src/lib.rs")
+        + &read("github_redelivery.rs");
     let mut count = 0;
     for page in root.join("docs").read_dir().unwrap() {
         let page = read_to_string(page.unwrap().path()).unwrap();
@@ -22,5 +24,5 @@ fn each_block_that_is_no_doctest_is_taken_from_an_example() {
             count += 1;
         }
     }
-    assert_eq!(count, 4);
+    assert_eq!(count, 5);
 }

@@ -79,7 +79,7 @@ pub(crate) async fn run(role: &str) {
         }
         if role == "batches" {
             let each = |deliveries: Vec<_>| join_all(deliveries.into_iter().map(work));
-            inbox.batch_worker(each).batch_size(CONCURRENCY / 2).lease(lease).spawn();
+            inbox.batch_worker(each).batch_size(CONCURRENCY / 4).lease(lease).spawn();
         }
         for (name, _) in
             if role == "consumers" { inbox.consumers().await.unwrap() } else { Vec::new() }

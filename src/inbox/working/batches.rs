@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
@@ -10,6 +11,8 @@ use super::attempt;
 use super::ended::Ended;
 use super::settings::Settings;
 use crate::inbox::tables::{Lease, TakenJob};
+
+const MAX_LIMITED_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Batches {
     settings: Arc<Settings>,
@@ -31,6 +34,11 @@ impl Batches {
         self.gaps
     }
 
+    /// How many of `places` to fill, so that no batch starts short while jobs are waiting.
+    pub(super) fn whole_batches(&self, places: usize) -> usize {
+        places.saturating_sub((places + self.gathered.len()) % self.settings.batch_size)
+    }
+
     pub(super) fn is_running(&self) -> bool {
         !self.running.is_empty()
     }
@@ -40,6 +48,11 @@ impl Batches {
             self.start_at = taken_at + self.settings.max_wait;
         }
         self.gathered.push_back((job, lease));
+    }
+
+    /// For jobs that a limit has let through. A long wait would bunch their starts beyond its rate.
+    pub(super) fn hurry(&mut self) {
+        self.start_at = self.start_at.min(Instant::now() + MAX_LIMITED_WAIT);
     }
 
     /// Starts the full batches, and the rest if their time is up or no more jobs `may_come`.

@@ -104,7 +104,7 @@ impl Inbox {
         F: Future<Output = Vec<Result<(), HandlerError>>> + Send + 'static,
     {
         self.builder(Box::new(move |deliveries| Box::pin(handler(deliveries))))
-            .concurrency(2)
+            .concurrency(4)
             .batch_size(100)
     }
 
@@ -148,7 +148,8 @@ impl WorkerBuilder<true> {
 
     /// Sets how long a batch that is not full waits for more events. By default it starts at once.
     ///
-    /// Its events count as running meanwhile, and a shutdown hands them back.
+    /// Its events count as running meanwhile, and a shutdown hands them back. Events under a
+    /// [limit](Inbox::set_limit) wait for at most half a second, and
     /// [`run_until_idle`](Self::run_until_idle) never waits for more.
     pub fn max_wait(mut self, time: Duration) -> Self {
         self.settings.max_wait = time.min(CENTURY);
@@ -177,7 +178,7 @@ impl<const TAKES_BATCHES: bool> WorkerBuilder<TAKES_BATCHES> {
     }
 
     /// Sets how many events the worker runs at once. The default is 8, and the minimum is 1. For a
-    /// batch worker it counts batches, and the default is 2.
+    /// batch worker it counts batches, and the default is 4.
     ///
     /// An event counts until its result is committed, so a crash repeats at most this many events.
     /// Each commit serves all events that have ended, so a higher number also makes quick handlers

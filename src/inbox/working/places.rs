@@ -138,7 +138,7 @@ impl Places {
                 self.leases.count() + self.batches.gaps() + self.promised - places_of(&ended);
             let free = if may_take { places.saturating_sub(in_use) } else { 0 };
             self.planned_at = Instant::now();
-            let plan = self.rota.plan(free.min(most), self.planned_at);
+            let plan = self.rota.plan(self.batches.whole_batches(free.min(most)), self.planned_at);
             if ended.is_empty() && plan.shares.is_empty() {
                 return;
             }
@@ -214,6 +214,9 @@ impl Places {
         }
         if !taken.is_empty() {
             self.start(taken, pickup, asked_at).await;
+            if !rooms.is_empty() {
+                self.batches.hurry();
+            }
             self.gather().await;
         }
         Ok(news)

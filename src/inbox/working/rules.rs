@@ -12,22 +12,26 @@ use crate::inbox::rule::{Gate, Rule};
 
 pub(super) type Gates = Vec<Arc<Gate>>;
 
+/// A rule's filter, with its gate unless it is a pause.
+type Barrier = (Filter, Option<Arc<Gate>>);
+
 #[derive(Default)]
 pub(super) struct Rules {
     /// `None` until they have been read.
     pub(super) revision: Option<i64>,
-    by_tenant: HashMap<String, Vec<Rule>>,
-    for_all_tenants: Vec<Rule>,
+    by_tenant: HashMap<String, Vec<Barrier>>,
+    for_all_tenants: Vec<Barrier>,
 }
 
 impl Rules {
     pub(super) fn new(revision: i64, consumer: &str, all: Vec<Rule>) -> Self {
         let mut rules = Self { revision: Some(revision), ..Self::default() };
         for rule in all {
-            match &rule.filter.tenant {
+            let barrier = (rule.filter.clone(), Gate::of(&rule).map(Arc::new));
+            match rule.filter.tenant {
                 _ if rule.filter.consumer.as_ref().is_some_and(|name| name != consumer) => {}
-                Some(tenant) => rules.by_tenant.entry(tenant.clone()).or_default().push(rule),
-                None => rules.for_all_tenants.push(rule),
+                Some(tenant) => rules.by_tenant.entry(tenant).or_default().push(barrier),
+                None => rules.for_all_tenants.push(barrier),
             }
         }
         rules
@@ -46,8 +50,8 @@ impl Rules {
     pub(super) fn gates(&self, sender: &str, scope: &str, tenant: Option<&str>) -> Option<Gates> {
         let own = tenant.and_then(|tenant| self.by_tenant.get(tenant)).into_iter().flatten();
         let rules = own.chain(&self.for_all_tenants);
-        let rules = rules.filter(|rule| rule.filter.selects_origin(sender, scope, tenant));
-        rules.map(|rule| Some(Arc::new(Gate::new(&rule.filter, rule.limit?, tenant)))).collect()
+        let rules = rules.filter(|(filter, _)| filter.selects_origin(sender, scope, tenant));
+        rules.map(|(_, gate)| Some(gate.as_ref()?.for_tenant(tenant))).collect()
     }
 
     pub(super) fn gates_of(&self, event: &Event) -> Option<Gates> {

@@ -65,6 +65,10 @@ async fn heads_from(mut start: i64, settings: &Settings) -> Report {
     tables.heads(&settings.consumer, grain, Some(start), PAGE).await
 }
 
+async fn glance(settings: &Settings) -> Report {
+    settings.tables.heads(&settings.consumer, settings.grain(), None, PAGE).await
+}
+
 /// After each wakeup, takes the `known` revision away if the rules have a later one. The worker gives
 /// none while its next pickup would find out soon enough. It never returns.
 pub(super) async fn watch_rules(settings: &Settings, known: &watch::Sender<Option<i64>>) {
@@ -92,7 +96,7 @@ pub(super) async fn run(settings: &Settings, requests: &Notify, reports: mpsc::S
         };
         wanted_at = Instant::now();
         if wanted_at >= allowed_at {
-            let (mut survey, mut took) = (Survey::new(), Duration::ZERO);
+            let (mut survey, mut took, mut pages) = (Survey::new(), Duration::ZERO, 0);
             wanted_at = never();
             while let (started, Some(report)) = (Instant::now(), survey.next_page(settings).await) {
                 took += started.elapsed();
@@ -103,12 +107,15 @@ pub(super) async fn run(settings: &Settings, requests: &Notify, reports: mpsc::S
                 if is_woken || !report.as_ref().is_ok_and(Vec::is_empty) {
                     _ = reports.send(report).await;
                 }
+                pages += 1;
+                // The newest events need not wait for the end of a long survey.
+                if pages == 1 && survey.start.is_some() {
+                    _ = reports.send(glance(settings).await).await;
+                }
             }
             allowed_at = Instant::now() + POLL_INTERVAL.min(took * PAUSE_FACTOR);
         } else if is_woken {
-            _ = reports
-                .send(settings.tables.heads(&settings.consumer, settings.grain(), None, PAGE).await)
-                .await;
+            _ = reports.send(glance(settings).await).await;
         } else {
             continue;
         }

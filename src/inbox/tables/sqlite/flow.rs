@@ -82,7 +82,8 @@ impl Session<'_> {
     }
 
     fn revise(self) -> Result<bool> {
-        const REVISE: &str = "INSERT INTO hookproof_inbox_consumers (name, revision) VALUES ('.', 1)
+        const REVISE: &str =
+            "INSERT INTO hookproof_inbox_consumers (name, revision) VALUES ('.', 1)
             ON CONFLICT DO UPDATE SET revision = revision + 1";
         self.execute(REVISE, [])
     }

@@ -34,6 +34,7 @@ fn candidates(filter: &Filter) -> &'static str {
             "SELECT event AS candidate, consumer AS only FROM hookproof_inbox_results INDEXED BY hookproof_inbox_results_skipped
             WHERE skipped = ?12"
         }
+        _ if filter.is_replayable => "SELECT event AS candidate, NULL AS only FROM hookproof_inbox_bodies",
         _ => "SELECT id AS candidate, NULL AS only FROM hookproof_inbox NOT INDEXED",
     }
 }

@@ -2,7 +2,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::*;
-use crate::inbox::rule::Gate;
+use crate::inbox::rule::{Gate, Rule};
 use crate::inbox::{filter::Filter, limit::Limit};
 
 fn rota(limit: Option<usize>, queues: impl IntoIterator<Item = (i64, i64)>) -> Rota {
@@ -70,7 +70,8 @@ fn a_queue_is_read_from_its_last_job_on_and_leaves_when_it_runs_short() {
 
 #[test]
 fn queues_at_a_gate_take_turns_and_leave_the_places_to_others() {
-    let gate = Arc::new(Gate::new(&Filter::new(), Limit::new().per_second(10), None));
+    let rule = Rule { filter: Filter::new(), limit: Some(Limit::new().per_second(10)) };
+    let gate = Arc::new(Gate::of(&rule).unwrap());
     let mut rota = rota(None, [(100, 100)]);
     (1..=5).for_each(|name| rota.add(Queue { name, tenant: name }, vec![gate.clone()], 0, false));
     for name in (1..=5).chain(1..=5) {

@@ -97,21 +97,21 @@ pub(crate) async fn with_a_million(kind: &str) {
     Shape { name: "finished", ..PLAIN }.compare(kind, &large).await;
 }
 
-/// The million are of one tenant or of many, and the events that are timed have none.
+/// The million are of one tenant or of many, and the events that are timed have none. A new worker
+/// first reads the head of every queue, so the run is longer than the others.
 pub(crate) async fn with_a_million_held(kind: &str) {
     let one = Shape { name: "of one tenant", tenant_of: |_| Some(0), ..PLAIN };
     let many =
         Shape { name: "of 20,000 tenants", tenant_of: |serial| Some(serial % 20_000), ..PLAIN };
+    let others = |name| Shape { name, events: [4 * EVENTS; 2], ..PLAIN };
     for shape in [one, many] {
         let (large, held) = (Database::new(kind, "large").await, Filter::new().scope("tenants"));
         let inbox = shape.fill(&large, MILLION).await;
         inbox.pause(&held).await.unwrap();
-        Shape { name: "paused", ..PLAIN }.compare(&format!("{kind}, {}", shape.name), &large).await;
+        others("paused").compare(&format!("{kind}, {}", shape.name), &large).await;
         inbox.resume(&held).await.unwrap();
         inbox.set_limit(&held, Limit::new().per_second(10)).await.unwrap();
-        Shape { name: "limited", ..PLAIN }
-            .compare(&format!("{kind}, {}", shape.name), &large)
-            .await;
+        others("limited").compare(&format!("{kind}, {}", shape.name), &large).await;
     }
 }
 

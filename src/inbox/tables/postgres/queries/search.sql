@@ -12,6 +12,7 @@ FROM hookproof_inbox JOIN (
     UNION ALL SELECT event, $14::text, NULL, NULL, 'unrouted', true, 0, NULL, NULL, NULL, NULL
     FROM hookproof_inbox_bodies
 ) AS entry ON event = id AND event BETWEEN $1 AND $2
+LEFT JOIN (SELECT event AS kept FROM hookproof_inbox_bodies) AS body ON kept = id AND kept BETWEEN $1 AND $2
 WHERE id BETWEEN $1 AND $2 AND sender IS NOT NULL
     AND ($4::text IS NULL OR sender = $4)
     AND ($5::text IS NULL OR scope = $5)
@@ -32,7 +33,8 @@ WHERE id BETWEEN $1 AND $2 AND sender IS NOT NULL
         WHEN 'dead' THEN job_state = 'dead'
         WHEN 'done' THEN job_state IS NULL AND skipped IS NULL OR job_state = 'committed'
         ELSE skipped = $12 END
-    AND ($13 = 0 OR job_state = 'dead' OR job_state IS NULL AND (SELECT has_body FROM hookproof_inbox_has_body(id)))
+    AND ($13 = 0 OR kept IS NOT NULL
+        AND (job_state = 'dead' OR job_state IS NULL AND (SELECT has_body FROM hookproof_inbox_has_body(kept))))
     AND (NOT is_offer OR $13 = 1 AND $14::text IS NOT NULL
         AND (SELECT is_new FROM hookproof_inbox_offers(id, $14, '{unrouted}')))
 ORDER BY id LIMIT $3
