@@ -1,7 +1,9 @@
 //! Gathers a worker's jobs into batches, and runs a handler for each. Most workers have batches of one.
 
 use std::collections::VecDeque;
+use std::future::poll_fn;
 use std::sync::Arc;
+use std::task::Poll;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
@@ -12,6 +14,8 @@ use super::ended::Ended;
 use super::settings::Settings;
 use crate::inbox::tables::{Lease, TakenJob};
 
+/// How long to wait for the next of several handlers that have just started, so that quick ones share a commit.
+const GATHER_TIME: Duration = Duration::from_micros(100);
 const MAX_LIMITED_WAIT: Duration = Duration::from_millis(500);
 
 pub(super) struct Batches {
@@ -37,10 +41,6 @@ impl Batches {
     /// How many of `places` to fill, so that no batch starts short while jobs are waiting.
     pub(super) fn whole_batches(&self, places: usize) -> usize {
         places.saturating_sub((places + self.gathered.len()) % self.settings.batch_size)
-    }
-
-    pub(super) fn is_running(&self) -> bool {
-        !self.running.is_empty()
     }
 
     pub(super) fn add(&mut self, job: TakenJob, lease: Lease, taken_at: Instant) {
@@ -78,25 +78,55 @@ impl Batches {
         self.gathered.drain(..).map(hand_back).collect()
     }
 
-    /// Waits until a handler ends and returns its results, or until a batch is due to start.
+    /// Waits until a handler ends or a batch is due to start, and returns the results that are ready.
     pub(super) async fn next_change(&mut self) -> Vec<Ended> {
-        let can_start = self.can_start();
+        let (can_start, mut results) = (self.can_start(), Vec::new());
         tokio::select! {
             biased;
-            Some(Ok(results)) = self.running.join_next() => self.note_end(results),
-            () = sleep_until(self.start_at), if can_start => Vec::new(),
+            Some(Ok(ended)) = self.running.join_next() => self.note_end(ended, &mut results),
+            () = sleep_until(self.start_at), if can_start => {}
             else => std::future::pending().await,
         }
-    }
-
-    /// The results of a handler that has ended.
-    pub(super) fn take_ended(&mut self) -> Option<Vec<Ended>> {
-        let results = self.running.try_join_next()?.ok()?;
-        Some(self.note_end(results))
-    }
-
-    fn note_end(&mut self, results: Vec<Ended>) -> Vec<Ended> {
-        self.gaps -= self.settings.batch_size - results.len();
+        self.collect(&mut results);
         results
     }
+
+    /// Returns the results of the handlers that end right away. tokio's timers are too coarse for this.
+    pub(super) async fn await_quick_ones(&mut self) -> Vec<Ended> {
+        let (mut last_end, mut results) = (std::time::Instant::now(), Vec::new());
+        while !self.running.is_empty() && last_end.elapsed() < GATHER_TIME {
+            let_other_tasks_run().await;
+            if self.collect(&mut results) {
+                last_end = std::time::Instant::now();
+            }
+        }
+        results
+    }
+
+    /// Returns whether any handler has ended.
+    fn collect(&mut self, results: &mut Vec<Ended>) -> bool {
+        let before = results.len();
+        while let Some(Ok(ended)) = self.running.try_join_next() {
+            self.note_end(ended, results);
+        }
+        results.len() > before
+    }
+
+    fn note_end(&mut self, ended: Vec<Ended>, results: &mut Vec<Ended>) {
+        self.gaps -= self.settings.batch_size - ended.len();
+        results.extend(ended);
+    }
+}
+
+/// Unlike tokio's `yield_now`, this lets another thread take the task over if a handler blocks this one.
+async fn let_other_tasks_run() {
+    let mut has_waited = false;
+    poll_fn(|cx| {
+        if std::mem::replace(&mut has_waited, true) {
+            return Poll::Ready(());
+        }
+        cx.waker().wake_by_ref();
+        Poll::Pending
+    })
+    .await;
 }

@@ -8,7 +8,7 @@ use tokio::time::{Instant, sleep, sleep_until};
 
 use super::places::{Call, Places};
 use super::recovery::{Recovery, lease_of};
-use super::rules::Rules;
+use super::rules::{Rules, RulesWatch};
 use super::scout::{self, Report, Survey};
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Phase, Settings};
 use super::suspects::{Step, SuspectTurns};
@@ -33,9 +33,7 @@ pub(super) struct Dispatcher {
     suspects: SuspectTurns,
     /// Those that this worker may run, by the latest poll.
     known_suspects: Vec<HeldJob>,
-    /// The revision of the rules that the scout watches. It takes that away when they change.
-    watched_rules: watch::Sender<Option<i64>>,
-    is_watching_rules: bool,
+    rules_watch: Arc<RulesWatch>,
     reports: mpsc::Receiver<Report>,
     survey_requests: Arc<Notify>,
     next_poll: Instant,
@@ -52,7 +50,7 @@ impl Dispatcher {
     pub(super) async fn run(settings: Settings, until: Until) -> Result<(), StoreError> {
         let (settings, (reporter, reports)) = (Arc::new(settings), mpsc::channel(4));
         let (survey_requests, is_dormant) = (Arc::new(Notify::new()), watch::Sender::new(false));
-        let watched_rules = watch::Sender::new(None);
+        let rules_watch = Arc::<RulesWatch>::default();
         let dispatcher = Self {
             settings: settings.clone(),
             until,
@@ -60,8 +58,7 @@ impl Dispatcher {
             recovery: Recovery::default(),
             suspects: SuspectTurns::new(),
             known_suspects: Vec::new(),
-            watched_rules: watched_rules.clone(),
-            is_watching_rules: false,
+            rules_watch: rules_watch.clone(),
             reports,
             survey_requests: survey_requests.clone(),
             next_poll: Instant::now(),
@@ -79,7 +76,7 @@ impl Dispatcher {
             biased;
             result = dispatcher.dispatch() => result,
             () = scout::run(&settings, &survey_requests, reporter) => Ok(()),
-            () = scout::watch_rules(&settings, &watched_rules) => Ok(()),
+            () = rules_watch.run(&*settings.tables) => Ok(()),
             () = settings.tables.listen(settings.idle_poll_interval.is_none()), if lasts => Ok(()),
             () = gauges, if lasts => Ok(()),
         }
@@ -158,17 +155,12 @@ impl Dispatcher {
         let changes = self.suspects.next_change().into_iter().chain(self.places.next_opening());
         let (wake_at, is_calling) =
             (changes.fold(self.next_poll, Instant::min), self.places.is_calling());
-        let mut watched_rules = self.watched_rules.subscribe();
-        let rules_change = async { watched_rules.wait_for(Option::is_none).await.map(drop) };
         tokio::select! {
             biased;
             Some(report) = self.reports.recv() => self.read(report).await,
             call = self.places.next_change() => self.receive(call).await,
             () = self.settings.reaches(Phase::Stopping) => {}
-            _ = rules_change, if self.is_watching_rules => {
-                self.is_watching_rules = false;
-                self.poll_within(Duration::ZERO);
-            }
+            () = self.rules_watch.changed.notified() => self.poll_within(Duration::ZERO),
             () = sleep_until(wake_at), if !is_calling => {}
         }
     }
@@ -304,8 +296,8 @@ impl Dispatcher {
                 self.survey().await?;
             }
         }
-        self.is_watching_rules = !(self.places.rules.is_empty() && settings.max_wait.is_zero());
-        self.watched_rules.send_replace(self.is_watching_rules.then_some(revision));
+        let needs_watch = !(self.places.rules.is_empty() && settings.max_wait.is_zero());
+        self.rules_watch.known.send_replace(needs_watch.then_some(revision));
         Ok(())
     }
 

@@ -1,6 +1,7 @@
 //! Working: takes due jobs, runs their handlers and records the results.
 
 mod attempt;
+mod batch_builder;
 mod batches;
 mod builder;
 mod dispatcher;

@@ -3,9 +3,7 @@
 //! One call records the results that are ready, and takes as many new jobs as that leaves places. So
 //! nothing is fetched ahead, and a crash repeats no more events than the worker has places.
 
-use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -34,8 +32,6 @@ use crate::storage::{STORE_TIMEOUT, StoreError, millis, within};
 const SPLIT_PLACES: usize = 64;
 /// The most results, and the most new jobs, in one call, unless a single batch has more.
 const MAX_CALL: usize = 1000;
-/// How long to wait for the next of several handlers that have just started, so that quick ones share a commit.
-const GATHER_TIME: Duration = Duration::from_micros(100);
 const LOCKED_PAUSE: Duration = Duration::from_millis(20);
 
 pub(super) struct Places {
@@ -185,7 +181,6 @@ impl Places {
                 self.ended.extend(self.locked.drain(..).map(|locked| locked.1));
             }
         }
-        self.collect_ended();
         self.start_batches(true);
         None
     }
@@ -217,7 +212,8 @@ impl Places {
             if !rooms.is_empty() {
                 self.batches.hurry();
             }
-            self.gather().await;
+            let results = self.batches.await_quick_ones().await;
+            self.note_ends(results);
         }
         Ok(news)
     }
@@ -282,26 +278,6 @@ impl Places {
     fn hand_back_gathered(&mut self) {
         let results = self.batches.hand_back();
         self.note_ends(results);
-    }
-
-    /// tokio's timers are too coarse for this.
-    async fn gather(&mut self) {
-        let mut last_end = std::time::Instant::now();
-        while self.batches.is_running() && last_end.elapsed() < GATHER_TIME {
-            let_other_tasks_run().await;
-            if self.collect_ended() {
-                last_end = std::time::Instant::now();
-            }
-        }
-    }
-
-    /// Returns whether any attempt has ended.
-    fn collect_ended(&mut self) -> bool {
-        let before = self.ended.len();
-        while let Some(results) = self.batches.take_ended() {
-            self.note_ends(results);
-        }
-        self.ended.len() > before
     }
 
     fn note_ends(&mut self, results: Vec<Ended>) {
@@ -372,17 +348,4 @@ fn places_of(ended: &[Ended]) -> usize {
 /// The most that a call adds to the places in use. Its results free theirs only if it takes effect.
 fn growth(ended: &[Ended], shares: &[Share]) -> usize {
     shares.iter().map(|share| share.size).sum::<usize>().saturating_sub(places_of(ended))
-}
-
-/// Unlike tokio's `yield_now`, this lets another thread take the task over if a handler blocks this one.
-async fn let_other_tasks_run() {
-    let mut has_waited = false;
-    poll_fn(|cx| {
-        if std::mem::replace(&mut has_waited, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
 }

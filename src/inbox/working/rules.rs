@@ -5,10 +5,17 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Notify, watch};
+use tokio::time::sleep;
 
 use crate::inbox::event::Event;
 use crate::inbox::filter::Filter;
 use crate::inbox::rule::{Gate, Rule};
+use crate::inbox::tables::Tables;
+
+const WATCH_PAUSE: Duration = Duration::from_millis(50);
 
 pub(super) type Gates = Vec<Arc<Gate>>;
 
@@ -56,5 +63,27 @@ impl Rules {
 
     pub(super) fn gates_of(&self, event: &Event) -> Option<Gates> {
         self.gates(&event.sender, &event.scope, event.tenant.as_deref())
+    }
+}
+
+/// Notices a change while the worker makes no pickup that would, as when all its work is paused.
+#[derive(Default)]
+pub(super) struct RulesWatch {
+    /// The worker's revision, or `None` if it needs no watch.
+    pub(super) known: watch::Sender<Option<i64>>,
+    pub(super) changed: Notify,
+}
+
+impl RulesWatch {
+    /// Looks after each wakeup. After a failure, the worker's next poll does. It never returns.
+    pub(super) async fn run(&self, tables: &dyn Tables) {
+        let (mut wakeups, mut known) = (tables.wakeups(), self.known.subscribe());
+        while known.wait_for(Option::is_some).await.is_ok() && wakeups.changed().await.is_ok() {
+            let stored = tables.consumers().await.map(|consumers| consumers.revision).ok();
+            if known.borrow().zip(stored).is_some_and(|(known, stored)| known != stored) {
+                self.changed.notify_one();
+            }
+            sleep(WATCH_PAUSE).await;
+        }
     }
 }

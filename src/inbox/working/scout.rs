@@ -5,11 +5,10 @@
 
 use std::time::Duration;
 
-use tokio::sync::{Notify, mpsc, watch};
+use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep, sleep_until};
 
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Settings};
-use crate::inbox::consumer::Consumers;
 use crate::inbox::search;
 use crate::inbox::state::EntryState;
 use crate::inbox::tables::{Grain, Head};
@@ -21,7 +20,6 @@ const PAGE: i64 = 1000;
 const PAUSE_FACTOR: u32 = 9;
 /// Lets the wakeups of many deliveries share one read.
 const MIN_PAUSE: Duration = Duration::from_millis(5);
-const RULES_PAUSE: Duration = Duration::from_millis(50);
 /// Bounds the memory of a worker for which each event is a queue.
 const MAX_SINGLE_EVENTS: usize = 10_000;
 
@@ -67,19 +65,6 @@ async fn heads_from(mut start: i64, settings: &Settings) -> Report {
 
 async fn glance(settings: &Settings) -> Report {
     settings.tables.heads(&settings.consumer, settings.grain(), None, PAGE).await
-}
-
-/// After each wakeup, takes the `known` revision away if the rules have a later one. The worker gives
-/// none while its next pickup would find out soon enough. It never returns.
-pub(super) async fn watch_rules(settings: &Settings, known: &watch::Sender<Option<i64>>) {
-    let (mut wakeups, mut watched) = (settings.tables.wakeups(), known.subscribe());
-    while watched.wait_for(Option::is_some).await.is_ok() && wakeups.changed().await.is_ok() {
-        // After a failure, the worker's next poll reads them.
-        if let Ok(Consumers { revision, .. }) = settings.tables.consumers().await {
-            known.send_if_modified(|known| known.take_if(|known| *known < revision).is_some());
-        }
-        sleep(RULES_PAUSE).await;
-    }
 }
 
 /// Reads after each wakeup and each of the worker's `requests`, and when a job comes due. It never returns.
