@@ -35,7 +35,11 @@ impl Record {
             };
             let id = text(&batch.item_id);
             let event_type = shared_type.map(str::to_owned).or_else(|| text(&batch.item_type));
-            let key = match (&id, batch.fingerprint) {
+            let is_unique = batch
+                .has_unique_ids
+                .zip(event_type.as_deref())
+                .is_none_or(|(test, kind)| test(kind));
+            let key = match (id.as_ref().filter(|_| is_unique), batch.fingerprint) {
                 (Some(id), None) => {
                     Some(self.key_with(|family, scope| Key::of_item(family, scope, id.as_bytes())))
                 }

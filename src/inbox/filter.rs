@@ -5,7 +5,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::event::{Event, row_id};
+use super::event::{Event, hash, row_id};
 use super::state::EntryState;
 use super::time::{MAX_MILLIS, Time, to_millis, to_millis_rounded_up};
 use crate::delivery::type_matches;
@@ -152,6 +152,15 @@ impl Filter {
         self.event_id.is_some()
             || self.times().is_some()
             || self.first_id.or(self.last_id).is_some()
+    }
+
+    /// The hash of the usual key of the event `id`, if the filter names its sender and its scope.
+    pub(super) fn key_hash_of(&self, id: &str) -> Option<i64> {
+        let (sender, scope, tenant) =
+            (self.sender.clone()?, self.scope.clone()?, self.tenant.clone());
+        let event =
+            Event { sender, scope, tenant, event_id: Some(id.to_owned()), ..Event::default() };
+        Some(hash(event.key().as_str()))
     }
 
     /// Each condition that is set, by its field's name.

@@ -72,13 +72,15 @@ pub(super) enum State {
     Superseded,
     /// Only its key's hashes are left. If it was running, so is its job, until the handler ends.
     Erased,
+    /// A batch whose items are events of their own. Only its key's hashes are stored.
+    Split,
     /// Finished or erased for longer than the retention time, and not yet deleted.
     Expired,
 }
 
 impl State {
     /// In the order of the variants.
-    pub(super) const ALL: [(Self, &'static str); 11] = [
+    pub(super) const ALL: [(Self, &'static str); 12] = [
         (Self::Pending, "pending"),
         (Self::Waiting, "waiting"),
         (Self::Suspect, "suspect"),
@@ -89,6 +91,7 @@ impl State {
         (Self::Unrouted, "unrouted"),
         (Self::Superseded, "superseded"),
         (Self::Erased, "erased"),
+        (Self::Split, "split"),
         (Self::Expired, "expired"),
     ];
 

@@ -76,4 +76,9 @@ fn elido_envelope(name: &str) -> SchemeBuilder {
         .item_id_at("/event_id")
         .item_id_at("/id")
         .item_type_at("/type")
+        // Any other item may have the id of a link, which many events share.
+        .change(|scheme| {
+            scheme.batch.has_unique_ids =
+                Some(|kind| ["click.created", "link.clicked", "click"].contains(&kind));
+        })
 }

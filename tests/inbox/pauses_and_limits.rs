@@ -191,3 +191,31 @@ pub(crate) async fn mistakes_about_pauses_and_limits_are_refused(place: Place) {
     accept_for(&inbox, odd, ["e1", "e2"]).await;
     assert_eq!(Runs::of_all_due(&inbox).await, ["e1", "e2"]);
 }
+
+pub(crate) async fn a_worker_for_single_events_reads_past_those_that_are_held(place: Place) {
+    let (inbox, runs) = (place.inbox().await, Runs::default());
+    place.seed_tenants("pending", 11_000, 1).await;
+    accept_all(&inbox, ["free"]).await;
+    inbox.pause(&Filter::new().tenant("0")).await.unwrap();
+    let worker = runs.worker(&inbox, async |_| Ok(())).only(Filter::new().entry_ids(1..=u64::MAX));
+    place.seed_tenants("pending", 1000, 1).await;
+    worker.run_until_idle().await.unwrap();
+    assert_eq!(runs.ids(), ["free"]);
+}
+
+pub(crate) async fn a_run_until_idle_outlasts_a_place_that_is_kept_for_another(place: Place) {
+    let inbox = place.inbox().await;
+    inbox.add_consumer("audit", &Filter::new()).await.unwrap();
+    inbox.set_limit(&Filter::new(), Limit::new().concurrency(1)).await.unwrap();
+    accept_all(&inbox, serial_ids("e", 12)).await;
+    let slow = async |_| {
+        sleep(ms(150)).await;
+        Ok(())
+    };
+    let gives_up = async {
+        reach(&inbox, EntryState::Running, 1).await;
+        inbox.worker(slow).consumer("audit").run_until_idle().await
+    };
+    tokio::try_join!(inbox.worker(slow).run_until_idle(), gives_up).unwrap();
+    assert_eq!(inbox.counts_of("default").await.unwrap().done(), 12);
+}

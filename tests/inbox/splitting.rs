@@ -208,3 +208,26 @@ async fn an_item_and_a_whole_delivery_each_take_their_own_route() {
     inbox.worker(routes.handler()).run_until_idle().await.unwrap();
     assert_eq!(inbox.counts().await.unwrap().done(), 3);
 }
+
+pub(crate) async fn a_batch_that_was_split_is_known_as_a_whole(place: Place) {
+    let (inbox, ids) = (place.inbox().await, serial_ids("c", 1));
+    inbox.clone().split_batches().accept(clicks("b1", &ids)).await.unwrap();
+    inbox.accept(clicks("b1", &ids)).await.unwrap();
+    assert_eq!(Runs::of_all_due(&inbox).await, ids);
+    for filter in [Filter::new(), Filter::new().sender("elido").scope("")] {
+        assert_eq!(inbox.missing(&filter, &["b1", "b2", "c0"]).await.unwrap(), ["b2"]);
+    }
+}
+
+#[tokio::test]
+async fn only_a_click_of_elido_is_named_by_its_id() {
+    let inbox = Inbox::sqlite(":memory:").await.unwrap().split_batches();
+    for kind in ["link.updated", "link.clicked.aggregated"] {
+        for id in [1, 2, 2] {
+            let body =
+                json!({ "id": format!("{kind}{id}"), "type": kind, "data": [{ "id": "lnk_1" }] });
+            inbox.accept(sent(senders::elido(), body)).await.unwrap();
+        }
+    }
+    assert_eq!(inbox.counts().await.unwrap().pending(), 4);
+}

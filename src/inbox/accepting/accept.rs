@@ -9,7 +9,7 @@ use crate::inbox::stored::StoredDelivery;
 use crate::inbox::tables::NewEvent;
 use crate::storage::{Owner, StoreError, StoreErrorKind, millis, transfer_time};
 
-use super::copies::{Arrival, is_known, store_unless_known};
+use super::copies::{Arrival, is_stored_whole, store_unless_known};
 
 /// A longer trace context is not stored. W3C's `traceparent` and `tracestate` fit together.
 const MAX_TRACE_CONTEXT: usize = 1024;
@@ -94,16 +94,14 @@ impl Inbox {
             self.bind_signature(binding, millis(record.retention)).await?;
         }
         let scheme = record.event().map(|event| event.scheme);
+        // A handle that does not split may have stored the batch before, and must know it hereafter.
+        let splits = (1..=MAX_ITEMS).contains(&count) && !is_stored_whole(tables, record).await?;
         let items = match scheme {
-            // A handle that does not split may have stored the batch before.
-            Some(scheme)
-                if (1..=MAX_ITEMS).contains(&count) && !is_known(tables, record).await? =>
-            {
-                record.split(&scheme.batch, parts)
-            }
+            Some(scheme) if splits => record.split(&scheme.batch, parts),
             Some(scheme) => record.signed_items(scheme),
             None => Vec::new(),
         };
+        let batch = splits.then(|| record.key().cloned()).flatten();
         let refusal = match record.age_problem() {
             _ if count > MAX_ITEMS => Some(format!(
                 "the batch has {count} items, and at most {MAX_ITEMS} can be split; requeue it to run it whole"
@@ -112,7 +110,7 @@ impl Inbox {
         };
         let events = if items.is_empty() { std::slice::from_ref(delivery) } else { &items };
         let arrivals = events.iter().map(|event| self.arrival(event, delivery, refusal.clone()));
-        store_unless_known(tables, arrivals.collect::<Result<_, _>>()?).await
+        store_unless_known(tables, arrivals.collect::<Result<_, _>>()?, batch).await
     }
 
     /// `delivery` is `sent`, or one of its items.

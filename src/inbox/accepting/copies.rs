@@ -20,10 +20,12 @@ pub(super) struct Arrival {
     pub(super) is_body_signed: bool,
 }
 
-/// Stores the new ones in one commit. Returns `false` if all are duplicates.
+/// Stores the new ones in one commit, with the key of the `batch` that they were split from. Returns
+/// `false` if all are duplicates.
 pub(super) async fn store_unless_known(
     tables: &dyn Tables,
     mut arrivals: Vec<Arrival>,
+    batch: Option<Key>,
 ) -> Result<bool, StoreError> {
     if arrivals.len() > 1 {
         let mut keys = HashSet::new();
@@ -31,7 +33,7 @@ pub(super) async fn store_unless_known(
     }
     let mut has_stored = false;
     if arrivals.iter().all(|arrival| arrival.former_keys.is_empty()) {
-        let are_new = insert(tables, &arrivals).await?;
+        let are_new = insert(tables, &arrivals, batch).await?;
         has_stored = are_new.contains(&true);
         let mut are_new = are_new.into_iter();
         arrivals.retain(|_| are_new.next() == Some(false));
@@ -43,10 +45,13 @@ pub(super) async fn store_unless_known(
     Ok(has_stored)
 }
 
-pub(super) async fn is_known(tables: &dyn Tables, record: &Record) -> Result<bool, StoreError> {
+pub(super) async fn is_stored_whole(
+    tables: &dyn Tables,
+    record: &Record,
+) -> Result<bool, StoreError> {
     let keys = record.former_keys().into_iter().chain(record.key().cloned()).collect();
     let copy = find_copy(tables, keys, !record.recorded.is_in_apps_transaction()).await?;
-    Ok(copy.is_some_and(|(_, known)| known.state != State::Expired))
+    Ok(copy.is_some_and(|(_, known)| !matches!(known.state, State::Expired | State::Split)))
 }
 
 /// For an event that may be known. Returns `false` for a duplicate.
@@ -72,15 +77,19 @@ async fn store_beside_copy(tables: &dyn Tables, arrival: &Arrival) -> Result<boo
             }
             Some(_) => return Ok(false),
         }
-        if insert(tables, std::slice::from_ref(arrival)).await? == [true] {
+        if insert(tables, std::slice::from_ref(arrival), None).await? == [true] {
             return Ok(true);
         }
     }
 }
 
-async fn insert(tables: &dyn Tables, arrivals: &[Arrival]) -> Result<Vec<bool>, StoreError> {
+async fn insert(
+    tables: &dyn Tables,
+    arrivals: &[Arrival],
+    batch: Option<Key>,
+) -> Result<Vec<bool>, StoreError> {
     let events = || arrivals.iter().map(|arrival| &arrival.event);
-    let are_new = tables.insert(events().cloned().collect()).await?;
+    let are_new = tables.insert(events().cloned().collect(), batch).await?;
     for (event, _) in events().zip(&are_new).filter(|(_, is_new)| **is_new) {
         if let Some(cause) = &event.refusal {
             let key = event.key.as_str();

@@ -114,8 +114,8 @@ impl Inbox {
     /// again](crate::manual::runbook#after-an-outage). `filter` can name a sender, a scope and a tenant.
     ///
     /// An event counts as accepted in any state, until its retention time ends. Of an erased event
-    /// only a hash is left, so it counts only if the filter has neither a scope nor a tenant. Its
-    /// redelivery is a duplicate either way.
+    /// or a split batch only hashes are left, so a filter with a scope or a tenant can fail to recognise
+    /// it. Its redelivery is a duplicate all the same.
     ///
     /// # Errors
     ///

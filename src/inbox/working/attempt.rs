@@ -207,9 +207,11 @@ impl Attempt {
 
     /// Any event of a batch may be to blame, so as after a crash, none becomes dead before it has run alone.
     fn breakdown(&self, settings: &Settings, error: &HandlerError, is_shared: bool) -> Handling {
+        // A suspect is due at once, so it could not wait for work that is left over.
+        let is_repeated = self.tries > 1 && error.wait.is_zero();
         match self.failure(settings, error) {
             Handling::Failed { error, retry_in }
-                if is_shared && (retry_in.is_none() || self.tries > 1) =>
+                if is_shared && (retry_in.is_none() || is_repeated) =>
             {
                 Handling::Suspected(error)
             }

@@ -86,6 +86,7 @@ impl Inbox {
             concurrency_per_tenant: None,
             only: Filter::new(),
             other_senders: Default::default(),
+            rules: Default::default(),
             lease: DEFAULT_LEASE,
             handler_timeout: Duration::from_secs(3600),
             retry: RetryPolicy::default(),

@@ -107,7 +107,10 @@ impl Dispatcher {
     /// Makes the calls that are due.
     async fn turn(&mut self) -> Result<(), StoreError> {
         if self.places.is_empty() && self.suspects.end_run() {
-            self.poll_within(Duration::ZERO);
+            // A poll reads all suspects, so one after each of them would take quadratic time.
+            let ids = self.known_suspects.iter().map(|job| job.event.id);
+            let wait = if ids.len() > 0 { self.suspects.choose(ids) } else { Some(Duration::ZERO) };
+            wait.into_iter().for_each(|wait| self.poll_within(wait));
         }
         if Instant::now() >= self.next_poll {
             // The jobs that a call has taken would look like another worker's.
@@ -228,8 +231,8 @@ impl Dispatcher {
 
     fn run_suspect(&mut self, id: i64) {
         self.suspects.begin_run();
-        if let Some(job) = self.known_suspects.iter().find(|job| job.event.id == id) {
-            self.places.take_suspect(job);
+        if let Some(at) = self.known_suspects.iter().position(|job| job.event.id == id) {
+            self.places.take_suspect(&self.known_suspects.swap_remove(at));
         }
     }
 
@@ -316,6 +319,8 @@ impl Dispatcher {
     /// For a worker that holds nothing, and ends once it is idle.
     async fn look_everywhere(&mut self) -> Result<(), StoreError> {
         self.poll().await?;
+        // A gate that was full may have room by now.
+        self.places.rota.forget_queues();
         self.survey().await?;
         self.has_looked_everywhere = true;
         self.places.exchange(self.suspects.next().is_none());

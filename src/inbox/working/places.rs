@@ -37,7 +37,7 @@ const LOCKED_PAUSE: Duration = Duration::from_millis(20);
 pub(super) struct Places {
     settings: Arc<Settings>,
     pub(super) rota: Rota,
-    pub(super) rules: Rules,
+    pub(super) rules: Arc<Rules>,
     planned_at: Instant,
     /// One for each job that has a place.
     leases: Leases,
@@ -78,7 +78,7 @@ impl Places {
         Self {
             settings: settings.clone(),
             rota: Rota::new(settings.concurrency_per_tenant),
-            rules: Rules::default(),
+            rules: Arc::default(),
             planned_at: Instant::now(),
             leases: Leases::new(&settings.tables, settings.lease),
             batches: Batches::new(settings),
@@ -111,7 +111,8 @@ impl Places {
 
     /// For a worker that is making no call. Its queues must then be found again.
     pub(super) fn set_rules(&mut self, rules: Rules) {
-        self.rules = rules;
+        self.rules = Arc::new(rules);
+        *lock(&self.settings.rules) = self.rules.clone();
         self.rota.forget_queues();
         self.hand_back_gathered();
     }
@@ -130,6 +131,7 @@ impl Places {
         let most = concurrency.div_ceil(calls).min(MAX_CALL / batch_size).max(1) * batch_size;
         while self.calls.len() < calls {
             let ended: Vec<_> = self.ended.drain(..self.ended.len().min(most)).collect();
+            ended.iter().for_each(|ended| self.make_way(ended));
             let in_use =
                 self.leases.count() + self.batches.gaps() + self.promised - places_of(&ended);
             let free = if may_take { places.saturating_sub(in_use) } else { 0 };
@@ -139,6 +141,17 @@ impl Places {
                 return;
             }
             self.send(ended, self.settings.grain(), plan);
+        }
+    }
+
+    /// Lets the next event in this one's line, or at its gates, start in the call that records it.
+    fn make_way(&mut self, ended: &Ended) {
+        let delivery = ended.outcome.as_ref().and_then(|(outcome, _)| outcome.delivery());
+        let gates = delivery.and_then(|it| self.rules.gates(it.sender(), it.scope(), it.tenant()));
+        let Some((queue, gates)) = ended.queue.zip(gates) else { return };
+        gates.iter().for_each(|gate| self.rota.parking.free_place(gate, Instant::now()));
+        if ended.result.order_key.is_some() {
+            self.rota.add(queue, gates, ended.result.queued_at, false);
         }
     }
 
@@ -296,16 +309,6 @@ impl Places {
         }
         if let Some(queue) = ended.queue {
             self.rota.note_end(queue, 1);
-            // The next event in its line or at its gates can start in the same call.
-            let delivery = ended.outcome.as_ref().and_then(|(outcome, _)| outcome.delivery());
-            if let Some(gates) =
-                delivery.and_then(|it| self.rules.gates(it.sender(), it.scope(), it.tenant()))
-            {
-                gates.iter().for_each(|gate| self.rota.parking.free_place(gate, Instant::now()));
-                if ended.result.order_key.is_some() {
-                    self.rota.add(queue, gates, ended.result.queued_at, false);
-                }
-            }
         }
         self.ended.push(ended);
     }

@@ -8,7 +8,9 @@ use std::time::Duration;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{Instant, sleep, sleep_until};
 
+use super::rules::Rules;
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Settings};
+use crate::base::lock;
 use crate::inbox::search;
 use crate::inbox::state::EntryState;
 use crate::inbox::tables::{Grain, Head};
@@ -30,11 +32,12 @@ pub(super) type Report = Result<Vec<Head>, StoreError>;
 pub(super) struct Survey {
     start: Option<i64>,
     due_found: usize,
+    limited_found: usize,
 }
 
 impl Survey {
     pub(super) fn new() -> Self {
-        Self { start: Some(i64::MIN), due_found: 0 }
+        Self { start: Some(i64::MIN), due_found: 0, limited_found: 0 }
     }
 
     pub(super) async fn next_page(&mut self, settings: &Settings) -> Option<Report> {
@@ -42,12 +45,20 @@ impl Survey {
         Some(heads_from(start, settings).await.map(|mut heads| {
             let last = heads.iter().map(|head| head.queue.name).max();
             let has_more = heads.len() as i64 == PAGE;
-            heads.retain(|head| settings.takes(&head.event));
-            self.due_found += heads.iter().filter(|head| head.due_at <= head.read_at).count();
+            let rules = lock(&settings.rules).clone();
+            heads.retain(|head| settings.takes(&head.event) && self.keeps(head, &rules, grain));
             let has_enough = grain == Grain::Event && self.due_found >= MAX_SINGLE_EVENTS;
             self.start = last.filter(|_| has_more && !has_enough).and_then(|it| it.checked_add(1));
             heads
         }))
+    }
+
+    /// Events that are held back must not fill the survey before it has reached the others.
+    fn keeps(&mut self, head: &Head, rules: &Rules, grain: Grain) -> bool {
+        let Some(gates) = rules.gates_of(&head.event) else { return false };
+        let found = if gates.is_empty() { &mut self.due_found } else { &mut self.limited_found };
+        *found += usize::from(head.due_at <= head.read_at);
+        grain != Grain::Event || *found <= MAX_SINGLE_EVENTS
     }
 }
 

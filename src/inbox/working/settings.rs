@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::outcome::Hooks;
 use super::retry::RetryPolicy;
+use super::rules::Rules;
 use crate::base::lock;
 use crate::delivery::Delivery;
 use crate::handler::{HandlerError, shutdown_patience};
@@ -37,6 +38,8 @@ pub(super) struct Settings {
     pub(super) only: Filter,
     /// The senders for which the handler has turned out to have no route at all.
     pub(super) other_senders: Mutex<HashSet<String>>,
+    /// The dispatcher's, for the scout.
+    pub(super) rules: Mutex<Arc<Rules>>,
     pub(super) lease: Duration,
     pub(super) handler_timeout: Duration,
     pub(super) retry: RetryPolicy,

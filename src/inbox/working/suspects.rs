@@ -11,6 +11,9 @@ use tokio::time::Instant;
 /// How long a worker waits for its events to end. It doubles each time that this is not enough.
 const FIRST_TURN: Duration = Duration::from_secs(1);
 const MAX_TURN: Duration = Duration::from_secs(3600);
+/// The pause after a refusal, as a multiple of the time for which other events were stopped in vain.
+const REFUSAL_PAUSE_FACTOR: u32 = 9;
+const MAX_REFUSAL_PAUSE: Duration = Duration::from_secs(60);
 
 pub(super) struct SuspectTurns {
     /// The suspect that may run next, by the latest poll.
@@ -77,7 +80,11 @@ impl SuspectTurns {
         wait
     }
 
-    pub(super) fn note_refusal(&mut self, refusal: Refusal) {
+    pub(super) fn note_refusal(&mut self, mut refusal: Refusal) {
+        if let Phase::Running { since } = self.phase {
+            let pause = MAX_REFUSAL_PAUSE.min(since.elapsed() * REFUSAL_PAUSE_FACTOR);
+            refusal.retry_at = refusal.retry_at.max(Instant::now() + pause);
+        }
         self.last_refusal = Some(refusal);
     }
 

@@ -34,6 +34,11 @@ const LARGE_BODY: usize = 1 << 20;
 // An array of nothing but NULLs has no type of its own, so it is cast. `{store}` is a store's table.
 const ACCEPT: &str = "SELECT * FROM hookproof_inbox_accept({store}, $1, $2, $3, $4::text[],
     $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14, $15::text[], $16, $17, $18)";
+const NOTE_BATCH: &str = "WITH batch AS (
+        INSERT INTO hookproof_inbox (id_hash, key_hash, arrival, forget_at)
+        SELECT $19::bigint, $20::bigint, 0, now() + $12[1] * interval '1 ms' WHERE $19 IS NOT NULL
+        ON CONFLICT DO NOTHING
+    ) ";
 const KNOWN: &str = "SELECT * FROM hookproof_inbox_known({store}, $1, $2, $3, $4)";
 const REVIVE: &str = "SELECT hookproof_inbox_revive($1, $2, $3, $4, $5, $6, $7, $8,
     $9::bigint, $10::bigint, $11::bigint, $12, $13, $14::bytea)";
@@ -126,28 +131,27 @@ impl Tables for PostgresTables {
         self.database.table.name().to_owned()
     }
 
-    fn insert(&self, events: Vec<NewEvent>) -> StoreFuture<'_, Vec<bool>> {
+    fn insert(&self, mut events: Vec<NewEvent>, batch: Option<Key>) -> StoreFuture<'_, Vec<bool>> {
         let bytes: usize = events.iter().map(|event| event.delivery.body.len()).sum();
         let lane = if bytes > LARGE_BODY { Lane::Large } else { Lane::Normal };
         let store = events.iter().all(|event| event.heeds_store).then_some(&*self.store);
-        let accept = |form| match (lane, form, store) {
-            (Lane::Normal, Form::Arrays, Some(_)) => self.accept.clone(),
-            _ => beside_store(&self.database, ACCEPT, lane, form, store),
-        };
-        match <[_; 1]>::try_from(events) {
-            // A row is shared if a copy that was sent in this call's place has stored the event.
-            Ok([event]) => self.call(accept(Form::Arrays), values::of_arrival(event), |rows| {
-                Ok(vec![rows.iter().any(|row| !row.is_shared)])
-            }),
-            // The engine could give the items of a batch to several commits.
-            Err(events) => {
-                let keys: Vec<_> = events.iter().map(|event| event.key.clone()).collect();
-                self.call(accept(Form::Single), values::of_arrivals(events), move |rows| {
-                    let new = HashSet::<String>::from_iter(each(Row::get)(rows)?);
-                    Ok(keys.iter().map(|key| new.contains(key.as_str())).collect())
-                })
-            }
+        // The engine could give the items of a batch to several commits.
+        if events.len() != 1 || batch.is_some() {
+            let sql = [NOTE_BATCH, ACCEPT].concat();
+            let accept = beside_store(&self.database, &sql, lane, Form::Single, store);
+            let keys: Vec<_> = events.iter().map(|event| event.key.clone()).collect();
+            return self.call(accept, values::of_arrivals(events, batch), move |rows| {
+                let new = HashSet::<String>::from_iter(each(Row::get)(rows)?);
+                Ok(keys.iter().map(|key| new.contains(key.as_str())).collect())
+            });
         }
+        let accept = match (lane, store) {
+            (Lane::Normal, Some(_)) => self.accept.clone(),
+            _ => beside_store(&self.database, ACCEPT, lane, Form::Arrays, store),
+        };
+        // A row is shared if a copy that was sent in this call's place has stored the event.
+        let read = |rows: Vec<Row>| Ok(vec![rows.iter().any(|row| !row.is_shared)]);
+        self.call(accept, values::of_arrival(events.remove(0)), read)
     }
 
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {

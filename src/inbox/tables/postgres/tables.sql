@@ -1,5 +1,6 @@
 -- One row for each event. Text from outside is percent-encoded where it is not ASCII, so that any
--- database can hold it. An erased event keeps only the first four columns.
+-- database can hold it. An erased event keeps only the first four columns. So does a batch that was
+-- split, whose `arrival` is 0.
 CREATE TABLE hookproof_inbox (
     id bigint GENERATED ALWAYS AS IDENTITY,
     id_hash bigint NOT NULL,  -- of the part of the dedup key that holds the event's id

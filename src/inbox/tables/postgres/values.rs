@@ -48,12 +48,13 @@ pub(super) fn of_arrival(mut new: NewEvent) -> Vec<Value> {
     first.chain(of_event(new)).collect()
 }
 
-/// An array for each of an arrival's parameters, and how long to wait for a lock.
-pub(super) fn of_arrivals(events: Vec<NewEvent>) -> Vec<Value> {
+/// An array for each of an arrival's parameters, how long to wait for a lock, and the batch's hashes.
+pub(super) fn of_arrivals(events: Vec<NewEvent>, batch: Option<Key>) -> Vec<Value> {
     let mut rows: Vec<_> = events.into_iter().map(|new| of_arrival(new).into_iter()).collect();
     let width = rows.first().map_or(0, ExactSizeIterator::len);
     let column = |_| Value::from_iter(rows.iter_mut().filter_map(Iterator::next));
-    (0..width).map(column).chain([LOCK_TIMEOUT_MS.into()]).collect()
+    let hashes = batch.map(|key| hashes_of(&key).map(Value::from)).unwrap_or_default();
+    (0..width).map(column).chain([LOCK_TIMEOUT_MS.into()]).chain(hashes).collect()
 }
 
 /// An event's columns and its body's.
@@ -178,7 +179,8 @@ fn of_origin(filter: &Filter) -> [Value; 3] {
 pub(super) fn of_event_ids(filter: &Filter, ids: &[String]) -> Vec<Value> {
     let names = ids.iter().map(|id| encode(id)).collect();
     let hashes = ids.iter().map(|id| hash_of_event_id(id)).collect();
-    [names, hashes].into_iter().chain(of_origin(filter)).collect()
+    let keys = ids.iter().map(|id| filter.key_hash_of(id)).collect();
+    [names, hashes].into_iter().chain(of_origin(filter)).chain([keys]).collect()
 }
 
 pub(super) fn of_consumer(Consumer { name, filter, is_removed }: &Consumer) -> [Value; 7] {

@@ -8,11 +8,14 @@ use crate::inbox::state::State;
 use crate::inbox::tables::rows::{Action, Change, Known, NewEvent};
 
 impl Session<'_> {
-    pub(super) fn insert_all(self, events: &[NewEvent]) -> Result<Vec<bool>> {
+    pub(super) fn insert_all(self, events: &[NewEvent], batch: Option<&Key>) -> Result<Vec<bool>> {
         // Most files have neither, and one statement tells that.
         const EXTRAS: &str =
             "SELECT EXISTS (SELECT 1 FROM hookproof_schema WHERE component = 'dedup'),
             EXISTS (SELECT 1 FROM hookproof_inbox_consumers)";
+        const NOTE_BATCH: &str =
+            "INSERT INTO hookproof_inbox (id_hash, key_hash, arrival, forget_at)
+            VALUES (?1, ?2, 0, ?3) ON CONFLICT DO NOTHING";
         let (has_store, has_consumers): (bool, bool) =
             self.db.prepare_cached(EXTRAS)?.query_row([], |row| row.try_into())?;
         let consumers = has_consumers.then(|| self.consumers()).transpose()?;
@@ -25,7 +28,11 @@ impl Session<'_> {
                 None => self.insert(new, &[DEFAULT]),
             }
         };
-        events.iter().map(insert).collect()
+        let are_new = events.iter().map(insert).collect::<Result<_>>()?;
+        if let Some(([id_hash, key_hash], item)) = batch.map(hashes_of).zip(events.first()) {
+            self.execute(NOTE_BATCH, (id_hash, key_hash, self.now + item.delivery.retention_ms))?;
+        }
+        Ok(are_new)
     }
 
     fn insert(self, new: &NewEvent, takers: &[&str]) -> Result<bool> {

@@ -57,8 +57,8 @@ impl Tables for SqliteTables {
         self.0.path().file_name().unwrap_or_default().to_string_lossy().into_owned()
     }
 
-    fn insert(&self, events: Vec<NewEvent>) -> StoreFuture<'_, Vec<bool>> {
-        self.write(move |session| session.insert_all(&events))
+    fn insert(&self, events: Vec<NewEvent>, batch: Option<Key>) -> StoreFuture<'_, Vec<bool>> {
+        self.write(move |session| session.insert_all(&events, batch.as_ref()))
     }
 
     fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
@@ -91,7 +91,7 @@ impl Tables for SqliteTables {
     }
 
     fn held_jobs(&self) -> StoreFuture<'_, Vec<HeldJob>> {
-        self.read(Reader::Quick, |session| session.held_jobs())
+        self.read(Reader::Quick, |session| session.held_jobs(true))
     }
 
     fn renew(&self, leases: Vec<Lease>, length_ms: i64) -> StoreFuture<'_, Vec<Lease>> {

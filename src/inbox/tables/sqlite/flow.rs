@@ -9,6 +9,7 @@ use crate::inbox::tables::rows::{HeldJob, Obstacle, Passage, Pickup, Room, Taken
 /// A worker fills a place in the commit that frees it, so another consumer could wait for ever. One that
 /// finds every place taken is therefore promised one, between these times after it asked.
 const PROMISE_MS: std::ops::RangeInclusive<i64> = 1000..=2000;
+const PROMISE_POLL_MS: i64 = 50;
 
 /// A gate's row.
 struct Account {
@@ -90,7 +91,7 @@ impl Session<'_> {
 
     pub(super) fn rooms(self, pickup: &Pickup) -> Result<Vec<Room>> {
         let counts_running = pickup.passages.iter().any(|it| it.gate.limit.concurrency.is_some());
-        let mut running = if counts_running { self.held_jobs()? } else { Vec::new() };
+        let mut running = if counts_running { self.held_jobs(false)? } else { Vec::new() };
         running.retain(|job| job.owner.is_some() && job.held_until > self.now);
         let room = |passage: &Passage| {
             let (limit, Account { free_at, promise }) =
@@ -99,9 +100,10 @@ impl Session<'_> {
                 name != stored(&pickup.consumer) && PROMISE_MS.contains(&(self.now - at))
             });
             let in_use = running.iter().filter(|job| has_passed(job, passage, pickup)).count();
-            let in_use = in_use + usize::from(is_promised);
             let places =
                 limit.concurrency.map_or(usize::MAX, |most| (most as usize).saturating_sub(in_use));
+            let wait_ms = (is_promised && places == 1).then_some(PROMISE_POLL_MS);
+            let places = places.saturating_sub(is_promised.into());
             let by_rate = step_ms(&passage.gate).map(|step| {
                 let starts = (((self.now as f64 - free_at) / step).floor() + 1.0).max(0.0);
                 let wait_ms = (free_at + starts * step).ceil() as i64 - self.now;
@@ -109,7 +111,7 @@ impl Session<'_> {
             });
             Ok(by_rate
                 .filter(|room| room.starts <= places)
-                .unwrap_or(Room { starts: places, wait_ms: None }))
+                .unwrap_or(Room { starts: places, wait_ms }))
         };
         pickup.passages.iter().map(room).collect()
     }
@@ -122,7 +124,8 @@ impl Session<'_> {
             let Account { free_at, promise: before } = self.account(&passage.gate)?;
             let starts =
                 taken.iter().filter(|job| passes(job.queue.tenant, passage, pickup)).count();
-            let mut promise = before.clone().filter(|(name, _)| starts == 0 || name != consumer);
+            let mut promise =
+                before.clone().filter(|(name, _)| room.starts == 0 || name != consumer);
             let is_free = promise.as_ref().is_none_or(|(_, at)| self.now - at > *PROMISE_MS.end());
             if room.starts == 0 && room.wait_ms.is_none() && is_free {
                 promise = Some((consumer.to_owned(), self.now));

@@ -74,7 +74,14 @@ impl Session<'_> {
         let mut statement = self.db.prepare_cached(include_str!("queries/accepted.sql"))?;
         let mut known = Vec::new();
         for (index, id) in event_ids.iter().enumerate() {
-            let values = (id, hash_of_event_id(id), &filter.sender, &filter.scope, &filter.tenant);
+            let values = (
+                id,
+                hash_of_event_id(id),
+                &filter.sender,
+                &filter.scope,
+                &filter.tenant,
+                filter.key_hash_of(id),
+            );
             known.extend(statement.exists(values)?.then_some(index));
         }
         Ok(known)

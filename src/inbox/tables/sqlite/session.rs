@@ -55,8 +55,8 @@ impl Session<'_> {
         self.all(CONSUMERS, [], |row| row.consumer()).map(Consumers::of)
     }
 
-    pub(super) fn held_jobs(self) -> Result<Vec<HeldJob>> {
-        self.all(include_str!("queries/held.sql"), [self.now], |row| row.held_job())
+    pub(super) fn held_jobs(self, with_suspects: bool) -> Result<Vec<HeldJob>> {
+        self.all(include_str!("queries/held.sql"), (self.now, with_suspects), |row| row.held_job())
     }
 
     /// Puts the right job at the front of a line, which is the jobs with one order key that are not

@@ -1,6 +1,7 @@
 -- Times are Unix milliseconds.
 
--- One row for each event. An erased event keeps only the first four columns.
+-- One row for each event. An erased event keeps only the first four columns. So does a batch that was
+-- split, whose `arrival` is 0.
 CREATE TABLE hookproof_inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     id_hash INTEGER NOT NULL,  -- of the part of the dedup key that holds the event's id

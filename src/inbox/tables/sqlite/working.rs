@@ -47,7 +47,8 @@ impl Session<'_> {
             !pickup.shares.is_empty() && self.revision()? != pickup.revision;
         // The workers of two consumers can share a process, so only one suspect runs at a time.
         if exchanged.has_other_rules
-            || pickup.grain == Grain::Suspect && self.held_jobs()?.iter().any(HeldJob::runs_alone)
+            || pickup.grain == Grain::Suspect
+                && self.held_jobs(false)?.iter().any(HeldJob::runs_alone)
         {
             return Ok(exchanged);
         }

@@ -39,7 +39,7 @@ $$;
 -- Locks the gates, and says how many jobs of `who` each lets start. `wait_ms` is how long it then stays
 -- shut, or NULL if that depends on the jobs that are running.
 CREATE FUNCTION hookproof_inbox_rooms(who text, gates json)
-RETURNS TABLE (number bigint, name bigint, shares integer[], room bigint, wait_ms bigint) LANGUAGE plpgsql AS $$
+RETURNS TABLE (number bigint, shares integer[], room bigint, wait_ms bigint) LANGUAGE plpgsql AS $$
 #variable_conflict use_column
 DECLARE
     now_ms double precision;
@@ -54,8 +54,9 @@ BEGIN
         FROM hookproof_inbox_jobs AS job, LATERAL (SELECT * FROM hookproof_inbox WHERE id = job.event OFFSET 0) AS event
         WHERE owner IS NOT NULL AND held_until > now()
     )
-    SELECT number, name, shares, greatest(0, least(starts, places))::bigint,
-        CASE WHEN starts <= coalesce(places, starts) THEN ceil(free_at + starts * step_ms - now_ms)::bigint END
+    SELECT number, shares, greatest(0, least(starts, places - promised))::bigint, CASE
+        WHEN starts <= coalesce(places - promised, starts) THEN ceil(free_at + starts * step_ms - now_ms)::bigint
+        WHEN places = 1 AND promised = 1 THEN 50 END
     FROM hookproof_inbox_gates_of(gates, now_ms) AS gate, LATERAL (
         SELECT CASE WHEN step_ms IS NOT NULL THEN greatest(0, floor((now_ms - free_at) / step_ms) + 1) END AS starts,
             CASE WHEN concurrency IS NOT NULL THEN concurrency - (
@@ -64,28 +65,30 @@ BEGIN
                 WHERE job.consumer = coalesce(gate.consumer, job.consumer) AND (job.queue = ANY (queues)
                     OR job.sender = coalesce(gate.sender, job.sender) AND job.scope = coalesce(gate.scope, job.scope)
                     AND (job.tenant IS NOT DISTINCT FROM gate.tenant OR gate.tenant IS NULL AND NOT each_tenant))
-            ) - ((promised_to <> who AND now_ms - promised_at BETWEEN 1000 AND 2000) IS TRUE)::integer END AS places
+            ) END AS places,
+            ((promised_to <> who AND now_ms - promised_at BETWEEN 1000 AND 2000) IS TRUE)::integer AS promised
         OFFSET 0
     ) AS allowed
     ORDER BY number;
 END $$;
 
--- Charges the gates for the jobs that were taken, whose queues are `taken`.
+-- Charges the gates for the jobs that were taken, whose queues are `taken`. `rooms` and `waits_ms` are
+-- what `hookproof_inbox_rooms` has said.
 -- A worker fills a place in the commit that frees it, so another consumer could wait for ever. One
--- that finds a gate among `full_gates` is therefore promised a place, from one second on, for a second.
-CREATE FUNCTION hookproof_inbox_charge(who text, gates json, taken bigint[], full_gates bigint[])
+-- that finds every place taken is therefore promised one, from one second on, for a second.
+CREATE FUNCTION hookproof_inbox_charge(who text, gates json, taken bigint[], rooms bigint[], waits_ms bigint[])
 RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
     now_ms double precision := date_part('epoch', clock_timestamp()) * 1000;
 BEGIN
     INSERT INTO hookproof_inbox_gates (name, free_at, promised_to, promised_at)
     SELECT name, free_at + starts * coalesce(step_ms, 0),
-        CASE WHEN starts = 0 THEN who ELSE nullif(promised_to, who) END,
-        CASE WHEN starts = 0 THEN now_ms WHEN promised_to <> who THEN promised_at END
+        CASE WHEN rooms[number] = 0 THEN who ELSE nullif(promised_to, who) END,
+        CASE WHEN rooms[number] = 0 THEN now_ms WHEN promised_to <> who THEN promised_at END
     FROM hookproof_inbox_gates_of(gates, now_ms),
         LATERAL (SELECT count(*) AS starts FROM unnest(taken) AS queue WHERE queue = ANY (queues)) AS job
-    WHERE CASE WHEN starts > 0 THEN step_ms IS NOT NULL OR promised_to = who
-        ELSE name = ANY (full_gates) AND (promised_at >= now_ms - 2000) IS NOT TRUE END
+    WHERE CASE WHEN rooms[number] > 0 THEN starts > 0 AND step_ms IS NOT NULL OR promised_to = who
+        ELSE waits_ms[number] IS NULL AND (promised_at >= now_ms - 2000) IS NOT TRUE END
     ON CONFLICT (name) DO UPDATE
     SET free_at = excluded.free_at, promised_to = excluded.promised_to, promised_at = excluded.promised_at;
 END $$;

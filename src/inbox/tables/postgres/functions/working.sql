@@ -125,8 +125,10 @@ DECLARE
     lines text[] := array_remove(order_keys, NULL);
     jobs tid[];
     finished bigint[] := '{}';
+    at integer;
     gate record;
-    full_gates bigint[] := '{}';
+    rooms bigint[];
+    waits_ms bigint[];
     -- As an assignment, this costs less than as a statement.
     has_begun boolean := hookproof_inbox_begin();
 BEGIN
@@ -140,8 +142,10 @@ BEGIN
         );
     END IF;
     IF cardinality(finished) < cardinality(events) THEN
-        FOR at IN 1..cardinality(events) LOOP
-            CONTINUE WHEN owners[at] = ANY (finished);
+        FOR at IN
+            SELECT number FROM unnest(owners) WITH ORDINALITY AS result (holder, number)
+            WHERE holder NOT IN (SELECT unnest(finished))
+        LOOP
             place := at;
             verdict := hookproof_inbox_record(
                 who, events[at], owners[at], queued_ms[at], causes[at], states[at], delays_ms[at], errors[at],
@@ -172,9 +176,8 @@ BEGIN
         FOR gate IN SELECT * FROM hookproof_inbox_rooms(who, gates) LOOP
             SELECT gate.number, gate.room, gate.wait_ms INTO place, room, wait_ms;
             RETURN NEXT;
-            IF room = 0 AND wait_ms IS NULL THEN
-                full_gates := full_gates || gate.name;
-            END IF;
+            rooms[place] := room;
+            waits_ms[place] := wait_ms;
             FOREACH place IN ARRAY gate.shares LOOP
                 shares[place] := least(shares[place], room);
                 room := room - shares[place];
@@ -214,7 +217,7 @@ BEGIN
     END IF;
     IF gates IS NOT NULL THEN
         PERFORM hookproof_inbox_charge(
-            who, gates, ARRAY (SELECT queue FROM hookproof_inbox_jobs WHERE ctid = ANY (jobs)), full_gates
+            who, gates, ARRAY (SELECT queue FROM hookproof_inbox_jobs WHERE ctid = ANY (jobs)), rooms, waits_ms
         );
     END IF;
 
