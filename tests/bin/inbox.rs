@@ -91,7 +91,7 @@ async fn dead_letters_are_listed_in_pages_without_their_bodies() {
     let page = database.run(&["dead", "--json", "--after", "2", "--limit", "1"]).json(0);
     let entry = json!({
         "id": 3, "sender": "dosya", "scope": "", "tenant": null, "event_id": "bad_3", "event_type": "a.b",
-        "attempts": 1, "last_error": format!("broke{ESCAPES}\nhere"),
+        "consumer": "default", "attempts": 1, "last_error": format!("broke{ESCAPES}\nhere"),
         "received_at": page["dead"][0]["received_at"].as_str().unwrap(),
     });
     assert_eq!(page, json!({ "dead": [entry], "next_after": null }));

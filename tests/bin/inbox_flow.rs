@@ -13,7 +13,7 @@ async fn consumers_are_added_given_the_past_and_removed() {
     database
         .run(&["consumers", "add", "audit", "--type", "a.*"])
         .assert_says(0, r#"event_type "a.*""#);
-    database.run(&["consumers", "add", "audit"]).assert_says(2, "use the same filter");
+    database.run(&["consumers", "add", "audit"]).assert_error("use the same filter");
     database.run(&["replay", "--consumer", "audit"]).assert_says(1, "would replay 3 events");
     database.run(&["replay", "--consumer", "audit", "--yes"]).assert_says(0, "replayed 3");
     let listed = database.run(&["consumers", "--json"]).json(0);
@@ -32,9 +32,11 @@ async fn consumers_are_added_given_the_past_and_removed() {
     assert_eq!(database.run(&["counts", "--consumer", "default", "--json"]).json(0)["dead"], 3);
     assert_eq!(database.run(&["backlog", "--consumer", "audit", "--json"]).json(0)["due"], 1);
 
-    database.run(&["erase", "--consumer", "audit"]).assert_says(2, "takes no --consumer");
-    database.run(&["find", "--consumer", "audti"]).assert_says(2, r#"no consumer "audti""#);
-    database.run(&["consumers", "remove", "audit"]).assert_says(2, "--abandon-jobs");
+    database.run(&["erase", "--consumer", "audit"]).assert_error("takes no --consumer");
+    database
+        .run(&["find", "--consumer", "audti"])
+        .assert_error(r#"choose one of ["default", "audit"]"#);
+    database.run(&["consumers", "remove", "audit"]).assert_error("--abandon-jobs");
     database.run(&["consumers", "remove", "audit", "--abandon-jobs"]).assert_says(0, "abandoned 3");
     assert_eq!(inbox.consumers().await.unwrap().len(), 1);
 }
@@ -53,14 +55,14 @@ async fn counts_show_what_is_paused_or_limited() {
     assert_eq!(counts["limited"][0]["limit"]["concurrency"], 2);
     assert!(Runs::of_all_due(&inbox).await.is_empty());
 
-    database.run(&["resume"]).assert_says(2, r#"but one of sender "dosya""#);
+    database.run(&["resume"]).assert_error(r#"but one of sender "dosya""#);
     database.run(&["resume", "--sender", "stripe"]).assert_says(1, "there is no pause");
     database.run(&["resume", "--sender", "dosya"]).assert_says(0, "resumed");
     assert_eq!(Runs::of_all_due(&inbox).await, ["e1", "e2"]);
 
-    database.run(&["limit", "--per-second", "0"]).assert_says(2, "a limit of 0");
-    database.run(&["limit", "--sender", "dosya"]).assert_says(2, "--per-second");
-    database.run(&["pause", "--type", "a.*"]).assert_says(2, "--type");
+    database.run(&["limit", "--per-second", "0"]).assert_error("a limit of 0");
+    database.run(&["limit", "--sender", "dosya"]).assert_error("--per-second");
+    database.run(&["pause", "--type", "a.*"]).assert_error("--type");
     database.run(&["limit", "--clear"]).assert_says(1, "there is no limit");
     database.run(&["limit", "--clear", "--tenant", ESCAPES]).assert_says(0, "cleared");
     assert!(inbox.limits().await.unwrap().is_empty());
