@@ -49,7 +49,9 @@ pub(crate) async fn a_failure_retries_only_its_own_event(place: Place) {
         };
         ids.iter().map(result).collect()
     };
-    batches.worker(&inbox, results).batch_size(80).max_attempts(2).run_until_idle().await.unwrap();
+    // Two pickups that run at once could share out the events in any way.
+    let worker = batches.worker(&inbox, results).concurrency(1).batch_size(80);
+    worker.max_attempts(2).run_until_idle().await.unwrap();
     assert_eq!(batches.sizes()[..2], [80, 80]);
     assert_eq!(batches.sizes().iter().sum::<usize>(), 201);
     assert_eq!(found(&inbox, dead_letters()).await, ["e7", "e8"]);
@@ -68,7 +70,7 @@ pub(crate) async fn a_batch_waits_until_it_is_full_or_its_time_is_up(place: Plac
     worker.shutdown().await;
     assert!(reach(&inbox, EntryState::Pending, 2).await.iter().all(|entry| entry.attempts() == 0));
 
-    let worker = batches.worker(&inbox, succeed).max_wait(ms(200)).spawn();
+    let worker = batches.worker(&inbox, succeed).concurrency(1).max_wait(ms(200)).spawn();
     reach(&inbox, EntryState::Done, 12).await;
     worker.shutdown().await;
     assert_eq!(batches.sizes(), [5, 5, 2]);
