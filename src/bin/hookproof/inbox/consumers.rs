@@ -1,6 +1,6 @@
 //! `consumers`. A change ends with the list too.
 
-use hookproof::inbox::{Inbox, StoreErrorKind};
+use hookproof::inbox::Inbox;
 use serde_json::{Value, json};
 
 use super::counts::by_state;
@@ -43,12 +43,7 @@ pub(super) async fn run(inbox: &Inbox, change: Option<Edit>) -> Result<Report> {
         Some(Edit::Remove { name, abandon_jobs: true }) => {
             abandoned = Some(inbox.remove_consumer_abandoning_jobs(&name).await?);
         }
-        Some(Edit::Remove { name, .. }) => match inbox.remove_consumer(&name).await {
-            Err(error) if error.kind() == StoreErrorKind::UnfinishedJobs => {
-                return Err(format!("{error}. From a shell, add --abandon-jobs").into());
-            }
-            removed => removed?,
-        },
+        Some(Edit::Remove { name, .. }) => inbox.remove_consumer(&name).await?,
     }
     let heading = ["NAME", "PENDING", "RUNNING", "DEAD", "TAKES"].map(String::from);
     let (mut rows, mut objects) = (vec![heading], Vec::new());

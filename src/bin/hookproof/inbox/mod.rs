@@ -136,19 +136,21 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
 
 /// The library's own message names functions, which an operator cannot call.
 fn with_command_line_cure(error: Error) -> Error {
-    if is_outdated(&error) {
-        return format!("{error}. From a shell, run `hookproof inbox migrate`").into();
-    }
-    error
+    let cure = match kind_of(&error) {
+        Some(StoreErrorKind::OlderSchema) => "run `hookproof inbox migrate`",
+        Some(StoreErrorKind::UnfinishedJobs) => "add --abandon-jobs",
+        _ => return error,
+    };
+    format!("{error}. From a shell, {cure}").into()
 }
 
-fn is_outdated(error: &Error) -> bool {
-    error.downcast_ref().map(StoreError::kind) == Some(StoreErrorKind::OlderSchema)
+fn kind_of(error: &Error) -> Option<StoreErrorKind> {
+    error.downcast_ref().map(StoreError::kind)
 }
 
 async fn migrate(location: &open::Location, as_json: bool) -> Result<Report> {
     let is_old = match location.open_as_it_is().await {
-        Err(error) if is_outdated(&error) => true,
+        Err(error) if kind_of(&error) == Some(StoreErrorKind::OlderSchema) => true,
         opened => opened.map(|_| false)?,
     };
     let heading = "migrating; this waits for open transactions, and takes a while on a large table";

@@ -35,8 +35,8 @@ const LARGE_BODY: usize = 1 << 20;
 const ACCEPT: &str = "SELECT * FROM hookproof_inbox_accept({store}, $1, $2, $3, $4::text[],
     $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14, $15::text[], $16, $17, $18)";
 const NOTE_BATCH: &str = "WITH batch AS (
-        INSERT INTO hookproof_inbox (id_hash, key_hash, arrival, forget_at)
-        SELECT $19::bigint, $20::bigint, 0, now() + $12[1] * interval '1 ms' WHERE $19 IS NOT NULL
+        INSERT INTO hookproof_inbox (id_hash, key_hash, is_split, forget_at)
+        SELECT $19::bigint, $20::bigint, true, now() + $12[1] * interval '1 ms' WHERE $19 IS NOT NULL
         ON CONFLICT DO NOTHING
     ) ";
 const KNOWN: &str = "SELECT * FROM hookproof_inbox_known({store}, $1, $2, $3, $4)";

@@ -1,6 +1,5 @@
 -- One row for each event. Text from outside is percent-encoded where it is not ASCII, so that any
--- database can hold it. An erased event keeps only the first four columns. So does a batch that was
--- split, whose `arrival` is 0.
+-- database can hold it. An erased event keeps only the first four columns.
 CREATE TABLE hookproof_inbox (
     id bigint GENERATED ALWAYS AS IDENTITY,
     id_hash bigint NOT NULL,  -- of the part of the dedup key that holds the event's id
@@ -8,6 +7,7 @@ CREATE TABLE hookproof_inbox (
     forget_at timestamptz,    -- when an erased event's row is deleted
     received_at timestamptz,
     arrival bigint,           -- stands in for `id` in the order of a revived event
+    is_split boolean,         -- true for the key of a batch that was split, and else NULL
     key text COLLATE "C",     -- NULL if it follows from the next four columns
     sender text COLLATE "C",
     scope text COLLATE "C",

@@ -14,8 +14,8 @@ impl Session<'_> {
             "SELECT EXISTS (SELECT 1 FROM hookproof_schema WHERE component = 'dedup'),
             EXISTS (SELECT 1 FROM hookproof_inbox_consumers)";
         const NOTE_BATCH: &str =
-            "INSERT INTO hookproof_inbox (id_hash, key_hash, arrival, forget_at)
-            VALUES (?1, ?2, 0, ?3) ON CONFLICT DO NOTHING";
+            "INSERT INTO hookproof_inbox (id_hash, key_hash, is_split, forget_at)
+            VALUES (?1, ?2, true, ?3) ON CONFLICT DO NOTHING";
         let (has_store, has_consumers): (bool, bool) =
             self.db.prepare_cached(EXTRAS)?.query_row([], |row| row.try_into())?;
         let consumers = has_consumers.then(|| self.consumers()).transpose()?;
@@ -68,7 +68,7 @@ impl Session<'_> {
             if new.refusal.is_some() {
                 self.execute(REFUSE, [id])?;
             }
-            self.advance(new.order_key.as_ref().map(|key| [taker, key].concat()).as_deref())?;
+            self.advance_for(taker, new.order_key.as_deref())?;
         }
         Ok(true)
     }
@@ -89,13 +89,15 @@ impl Session<'_> {
         self.execute(WRITE, values)
     }
 
-    /// What a dedup store in this file holds for `key`. A finished event has no owner.
+    fn has_store(self) -> Result<bool> {
+        self.db
+            .prepare_cached("SELECT 1 FROM hookproof_schema WHERE component = 'dedup'")?
+            .exists([])
+    }
+
+    /// What the dedup store in this file holds for `key`. A finished event has no owner.
     fn owner_in_store(self, key: &Key) -> Result<Option<Option<String>>> {
         const OWNER: &str = "SELECT owner FROM hookproof_dedup WHERE key = ?1 AND expires_at > ?2";
-        const HAS_STORE: &str = "SELECT 1 FROM hookproof_schema WHERE component = 'dedup'";
-        if !self.db.prepare_cached(HAS_STORE)?.exists([])? {
-            return Ok(None);
-        }
         self.one(OWNER, (key.as_str(), self.now), |row| row.get())
     }
 
@@ -104,7 +106,7 @@ impl Session<'_> {
         if let Some(id) = self.one(ID, hashes_of(key), |row| row.get())? {
             return Ok(self.state_of(id)?.map(|state| Known { id: Some(id), state }));
         }
-        let is_finished = self.owner_in_store(key)? == Some(None);
+        let is_finished = self.has_store()? && self.owner_in_store(key)? == Some(None);
         Ok(is_finished.then_some(Known { id: None, state: State::Done }))
     }
 
@@ -162,7 +164,8 @@ impl Session<'_> {
                 expires_at = max(expires_at, ?3 + ?4)
             RETURNING body_digest";
         // A store keeps the digest of a signature's body as the owner of its key.
-        let in_store = self.owner_in_store(signature)?.flatten();
+        let in_store =
+            if self.has_store()? { self.owner_in_store(signature)?.flatten() } else { None };
         let digest = in_store.as_deref().unwrap_or(body_digest);
         let values = (signature.as_str(), digest, self.now, retention_ms);
         self.one(BIND, values, |row| row.get())?.ok_or(rusqlite::Error::QueryReturnedNoRows)

@@ -34,8 +34,7 @@ impl Session<'_> {
                 Action::Forget => Vec::new(),
             };
             for consumer in &changed {
-                let line = order_key.as_ref().map(|key| [stored(consumer), key].concat());
-                self.advance(line.as_deref())?;
+                self.advance_for(stored(consumer), order_key.as_deref())?;
             }
             count += changed.len() as u64;
         }
@@ -101,14 +100,13 @@ impl Session<'_> {
     }
 
     fn end_jobs(self, id: i64, change: &Change) -> Result<Vec<String>> {
-        const DELETE: &str = "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND consumer = ?2";
         let mut entries = self.entries(id)?;
         let jobs: Vec<_> =
             entries.extract_if(.., |it| change.concerns(&it.consumer, it.state)).collect();
         for job in &jobs {
             match change.action {
                 Action::Abandon => self.finish(id, stored(&job.consumer), State::Unrouted, None)?,
-                _ => self.execute(DELETE, (id, stored(&job.consumer))).map(drop)?,
+                _ => self.delete_job(id, stored(&job.consumer))?,
             }
         }
         if change.action == Action::Purge && entries.is_empty() && !jobs.is_empty() {

@@ -73,6 +73,11 @@ impl Session<'_> {
         self.execute(include_str!("queries/step_forward.sql"), [order_key]).map(drop)
     }
 
+    /// Advances a consumer's line, given the order key of an event's body.
+    pub(super) fn advance_for(self, consumer: &str, order_key: Option<&str>) -> Result<()> {
+        self.advance(order_key.map(|key| [consumer, key].concat()).as_deref())
+    }
+
     /// Makes a job for an event that has a body, and no entry for this consumer. The caller advances
     /// its line.
     pub(super) fn queue(
@@ -105,11 +110,15 @@ impl Session<'_> {
                 ?5 + CASE WHEN ?3 IS NULL THEN nullif(keep_ms, 0) ELSE max(keep_ms, retention_ms) END
             FROM hookproof_inbox_jobs CROSS JOIN hookproof_inbox_bodies USING (event)
             WHERE event = ?1 AND consumer = ?2";
-        const END: &str = "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND consumer = ?2";
         let skipped = (state != State::Done).then(|| state.as_str());
         self.execute(RESULT, (event, consumer, skipped, started_at, self.now))?;
-        self.execute(END, (event, consumer))?;
+        self.delete_job(event, consumer)?;
         self.drop_body_unless_needed(event)
+    }
+
+    pub(super) fn delete_job(self, event: i64, consumer: &str) -> Result<()> {
+        const DELETE: &str = "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND consumer = ?2";
+        self.execute(DELETE, (event, consumer)).map(drop)
     }
 
     pub(super) fn drop_body_unless_needed(self, event: i64) -> Result<()> {

@@ -1,7 +1,6 @@
 -- Times are Unix milliseconds.
 
--- One row for each event. An erased event keeps only the first four columns. So does a batch that was
--- split, whose `arrival` is 0.
+-- One row for each event. An erased event keeps only the first four columns.
 CREATE TABLE hookproof_inbox (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     id_hash INTEGER NOT NULL,  -- of the part of the dedup key that holds the event's id
@@ -9,6 +8,7 @@ CREATE TABLE hookproof_inbox (
     forget_at INTEGER,         -- when an erased event's row is deleted
     received_at INTEGER,
     arrival INTEGER,           -- stands in for `id` in the order of a revived event
+    is_split INTEGER,          -- true for the key of a batch that was split, and else NULL
     key TEXT,                  -- NULL if it follows from the next four columns
     sender TEXT,
     scope TEXT,

@@ -81,10 +81,7 @@ impl Session<'_> {
         let has_succeeded = result.state == State::Done && queued_at == result.queued_at;
         if state == State::Erased && is_held {
             self.note_version(event, consumer)?;
-            self.execute(
-                "DELETE FROM hookproof_inbox_jobs WHERE event = ?1 AND consumer = ?2",
-                (event, consumer),
-            )?;
+            self.delete_job(event, consumer)?;
         }
         if state == State::Erased || !(is_held || has_succeeded) {
             return Ok(Some(Verdict::Gone));

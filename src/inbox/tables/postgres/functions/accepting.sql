@@ -63,16 +63,21 @@ BEGIN
         finished := ARRAY (SELECT key FROM hookproof_inbox_in_store(store, keys) WHERE owner IS NULL);
     END IF;
     RETURN QUERY
-    WITH event AS (
+    WITH stored AS (
         INSERT INTO hookproof_inbox
             (id_hash, key_hash, received_at, key, sender, scope, tenant, event_id, event_type, full_type)
         SELECT id_hashes[n], key_hashes[n], accepted_at, stored_keys[n], senders[n], scopes[n], tenants[n],
             event_ids[n], event_types[n], full_types[n]
-        FROM generate_series(1, cardinality(keys)) AS n WHERE keys[n] <> ALL (finished)
+        FROM generate_series(1, cardinality(keys)) AS n
+        WHERE finished = '{}' OR keys[n] NOT IN (SELECT unnest(finished))
         ON CONFLICT (id_hash, key_hash) DO NOTHING
-        RETURNING id, hookproof_inbox_queue(sender, scope, tenant) AS queue, event_type, full_type, (
-            SELECT n FROM unnest(array_positions(key_hashes, key_hash)) AS n WHERE id_hashes[n] = id_hash
-        )
+        RETURNING id, id_hash, key_hash
+    ), event AS (
+        -- Gives each its place in the arrays. A join could be planned as one loop within another.
+        SELECT max(id) AS id, max(n) AS n FROM (
+            SELECT id_hash, key_hash, id, NULL AS n FROM stored
+            UNION ALL SELECT id_hashes[n], key_hashes[n], NULL, n FROM generate_series(1, cardinality(keys)) AS n
+        ) AS halves GROUP BY id_hash, key_hash HAVING max(id) IS NOT NULL ORDER BY 1
     ), body AS (
         INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, request, body)
         SELECT id, retentions_ms[n], keeps_ms[n], versions[n], order_keys[n], requests[n], bodies[n] FROM event
@@ -82,11 +87,12 @@ BEGIN
             event, queue, typed_queue, arrival, queued_at, due_at, retention_ms, keep_ms, state,
             version, order_key, last_error
         )
-        SELECT id, queue, hookproof_inbox_typed_queue(queue, event_type, full_type), id, accepted_at, now(),
+        SELECT id, queue, hookproof_inbox_typed_queue(queue, event_types[n], full_types[n]), id, accepted_at, now(),
             retentions_ms[n], keeps_ms[n],
             CASE WHEN refusals[n] IS NOT NULL THEN 'dead' WHEN order_keys[n] IS NULL THEN 'pending' ELSE 'waiting' END,
             versions[n], '.' || order_keys[n], refusals[n]
-        FROM event WHERE NOT has_consumers
+        FROM (SELECT *, hookproof_inbox_queue(senders[n], scopes[n], tenants[n]) AS queue FROM event OFFSET 0) AS event
+        WHERE NOT has_consumers
     )
     SELECT keys[n] FROM event;
 

@@ -27,7 +27,7 @@ CREATE FUNCTION hookproof_inbox_state(entry bigint, forget_at timestamptz) RETUR
 LANGUAGE sql STABLE AS $$
     SELECT CASE
         WHEN jobs = 0 AND coalesce(expires_at, forget_at) <= now() THEN 'expired'
-        WHEN forget_at IS NOT NULL THEN (SELECT CASE arrival WHEN 0 THEN 'split' ELSE 'erased' END
+        WHEN forget_at IS NOT NULL THEN (SELECT CASE WHEN is_split THEN 'split' ELSE 'erased' END
             FROM hookproof_inbox WHERE id = entry)
         WHEN is_dead THEN 'dead'
         WHEN is_unrouted THEN 'unrouted'

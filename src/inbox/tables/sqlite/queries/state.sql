@@ -1,7 +1,7 @@
 -- The state of the event ?1 as a whole at the time ?2, which says what a redelivery does.
 SELECT CASE
     WHEN jobs = 0 AND coalesce(expires_at, forget_at) <= ?2 THEN 'expired'
-    WHEN forget_at IS NOT NULL THEN CASE arrival WHEN 0 THEN 'split' ELSE 'erased' END
+    WHEN forget_at IS NOT NULL THEN CASE WHEN is_split THEN 'split' ELSE 'erased' END
     WHEN is_dead THEN 'dead'
     WHEN is_unrouted THEN 'unrouted'
     WHEN jobs > 0 THEN 'pending'
