@@ -20,6 +20,12 @@ pub(super) struct Arrival {
     pub(super) is_body_signed: bool,
 }
 
+impl Arrival {
+    fn keys(&self) -> impl Iterator<Item = Key> {
+        [&self.event.key].into_iter().chain(&self.former_keys).cloned()
+    }
+}
+
 /// Stores the new ones in one commit, with the key of the `batch` that they were split from. Returns
 /// `false` if all are duplicates.
 pub(super) async fn store_unless_known(
@@ -39,8 +45,9 @@ pub(super) async fn store_unless_known(
         arrivals.retain(|_| are_new.next() == Some(false));
     }
     for some in arrivals.chunks(COPIES_AT_ONCE) {
-        let stored = try_join_all(some.iter().map(|arrival| store_beside_copy(tables, arrival)));
-        has_stored |= stored.await?.contains(&true);
+        let copies = some.iter().zip(find_copies(tables, some).await?);
+        let stored = copies.map(|(arrival, copy)| store_beside(tables, arrival, copy));
+        has_stored |= try_join_all(stored).await?.contains(&true);
     }
     Ok(has_stored)
 }
@@ -49,37 +56,44 @@ pub(super) async fn is_stored_whole(
     tables: &dyn Tables,
     record: &Record,
 ) -> Result<bool, StoreError> {
-    let keys = record.former_keys().into_iter().chain(record.key().cloned()).collect();
-    let copy = find_copy(tables, keys, !record.recorded.is_in_apps_transaction()).await?;
+    let keys = Vec::from_iter(record.former_keys().into_iter().chain(record.key().cloned()));
+    let known = tables.known(keys.clone()).await?;
+    let copy =
+        copy_that_counts(keys.into_iter().zip(known), !record.recorded.is_in_apps_transaction());
     Ok(copy.is_some_and(|(_, known)| !matches!(known.state, State::Expired | State::Split)))
 }
 
 /// For an event that may be known. Returns `false` for a duplicate.
-async fn store_beside_copy(tables: &dyn Tables, arrival: &Arrival) -> Result<bool, StoreError> {
-    let Arrival { event, former_keys, is_body_signed } = arrival;
-    let keys = [std::slice::from_ref(&event.key), former_keys].concat();
+async fn store_beside(
+    tables: &dyn Tables,
+    arrival: &Arrival,
+    mut copy: Option<(Key, Known)>,
+) -> Result<bool, StoreError> {
+    let (Arrival { event, is_body_signed, .. }, alone) = (arrival, std::slice::from_ref(arrival));
     // It goes round again only if another call has changed the event meanwhile, and the caller has a deadline.
     loop {
-        match find_copy(tables, keys.clone(), event.heeds_store).await? {
-            None => {}
+        let is_key_free = match copy {
+            None => true,
             Some((_, Known { id: Some(id), state: State::Expired })) => {
                 tables.change(Change::new(Action::Forget, &[]), vec![id]).await?;
+                true
             }
             Some((key, Known { id: Some(id), state: State::Dead | State::Unrouted }))
                 if event.refusal.is_none() =>
             {
                 let mut replacement = is_body_signed.then(|| event.clone());
                 replacement.iter_mut().for_each(|new| new.delivery.event.set_key(&key));
-                match tables.revive(id, replacement).await? {
-                    Some(is_revived) => return Ok(is_revived),
-                    None => continue,
+                if let Some(is_revived) = tables.revive(id, replacement).await? {
+                    return Ok(is_revived);
                 }
+                false
             }
             Some(_) => return Ok(false),
-        }
-        if insert(tables, std::slice::from_ref(arrival), None).await? == [true] {
+        };
+        if is_key_free && insert(tables, alone, None).await? == [true] {
             return Ok(true);
         }
+        copy = find_copies(tables, alone).await?.pop().flatten();
     }
 }
 
@@ -99,20 +113,30 @@ async fn insert(
     Ok(are_new)
 }
 
-/// The copy that counts, with its key.
-async fn find_copy(
+/// The copy of each arrival, with its key.
+async fn find_copies(
     tables: &dyn Tables,
-    keys: Vec<Key>,
+    arrivals: &[Arrival],
+) -> Result<Vec<Option<(Key, Known)>>, StoreError> {
+    let mut known =
+        tables.known(arrivals.iter().flat_map(Arrival::keys).collect()).await?.into_iter();
+    let copy = |arrival: &Arrival| {
+        copy_that_counts(arrival.keys().zip(&mut known), arrival.event.heeds_store)
+    };
+    Ok(arrivals.iter().map(copy).collect())
+}
+
+fn copy_that_counts(
+    answers: impl Iterator<Item = (Key, Option<Known>)>,
     heeds_store: bool,
-) -> Result<Option<(Key, Known)>, StoreError> {
-    let known = try_join_all(keys.iter().map(|key| tables.known(key.clone()))).await?;
-    let copies = keys.into_iter().zip(known).filter_map(|(key, known)| Some((key, known?)));
+) -> Option<(Key, Known)> {
+    let copies = answers.filter_map(|(key, known)| Some((key, known?)));
     let copies = copies.filter(|(_, known)| known.id.is_some() || heeds_store);
-    Ok(copies.min_by_key(|(_, known)| match known.state {
+    copies.min_by_key(|(_, known)| match known.state {
         State::Expired => 3,
         // The key of one attempt's signature can be left like this beside the event's own.
         State::Erased => 2,
         State::Dead | State::Unrouted => 1,
         _ => 0,
-    }))
+    })
 }

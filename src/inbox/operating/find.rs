@@ -70,7 +70,7 @@ impl Inbox {
     ///
     /// Returns an error if the database fails or times out.
     pub async fn lookup(&self, key: &Key) -> Result<Option<Entry>, StoreError> {
-        let known = self.tables.known(key.clone()).await?;
+        let known = self.tables.known(vec![key.clone()]).await?.pop().flatten();
         let Some(id) = known.and_then(|known| known.id).map(i64::cast_unsigned) else {
             return Ok(None);
         };

@@ -24,7 +24,8 @@ pub(in crate::inbox) trait Tables: Send + Sync {
     /// Stores the events of one delivery, whose keys differ. Returns `false` for each that is known, here
     /// or to a dedup store in the same database. It also notes the `batch` that they were split from.
     fn insert(&self, events: Vec<NewEvent>, batch: Option<Key>) -> StoreFuture<'_, Vec<bool>>;
-    fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>>;
+    /// Has one answer for each key, in their order.
+    fn known(&self, keys: Vec<Key>) -> StoreFuture<'_, Vec<Option<Known>>>;
     /// Queues an event where it is dead or unrouted, as if it had just arrived. If it is so for all of
     /// its consumers, `replacement` becomes its delivery. Returns whether any consumer takes it, or `None`
     /// if it is in another state.

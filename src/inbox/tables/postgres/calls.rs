@@ -6,7 +6,7 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use futures_util::TryFutureExt;
-use futures_util::future::BoxFuture;
+use futures_util::future::{BoxFuture, try_join_all};
 use tokio::sync::{mpsc, watch};
 
 use super::schema::SCHEMA;
@@ -154,9 +154,12 @@ impl Tables for PostgresTables {
         self.call(accept, values::of_arrival(events.remove(0)), read)
     }
 
-    fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
-        let read = each(|row| Ok(Known { id: row.get()?, state: row.state()? }));
-        self.call(self.known.clone(), values::of_key(key).into(), |rows| Ok(read(rows)?.pop()))
+    /// The engine joins the calls.
+    fn known(&self, keys: Vec<Key>) -> StoreFuture<'_, Vec<Option<Known>>> {
+        Box::pin(try_join_all(keys.into_iter().map(|key| {
+            let read = each(|row| Ok(Known { id: row.get()?, state: row.state()? }));
+            self.call(self.known.clone(), values::of_key(key).into(), |rows| Ok(read(rows)?.pop()))
+        })))
     }
 
     fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, Option<bool>> {

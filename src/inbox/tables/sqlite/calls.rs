@@ -61,8 +61,8 @@ impl Tables for SqliteTables {
         self.write(move |session| session.insert_all(&events, batch.as_ref()))
     }
 
-    fn known(&self, key: Key) -> StoreFuture<'_, Option<Known>> {
-        self.read(Reader::Quick, move |session| session.known(&key))
+    fn known(&self, keys: Vec<Key>) -> StoreFuture<'_, Vec<Option<Known>>> {
+        self.read(Reader::Quick, move |session| keys.iter().map(|key| session.known(key)).collect())
     }
 
     fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, Option<bool>> {
