@@ -55,6 +55,7 @@ use futures_util::FutureExt;
 use futures_util::future::poll_immediate;
 use tracing::Instrument;
 
+use crate::base::yield_once;
 use crate::handler::HandlerError;
 use crate::receiver::{Head, Label, Receiver};
 use crate::wire::RequestLine;
@@ -121,6 +122,7 @@ where
                 tracing::error!(panicked, "a request's task broke off");
                 ErrorInternalServerError("handler_panicked")
             };
+            // actix-web first polls a service before it has passed on the part of the body that came with the head.
             yield_once().await;
             if !opens_websocket
                 && let Some(result) =
@@ -133,19 +135,6 @@ where
             task.await.map_err(|error| broke_off(error.is_panic()))?
         })
     }
-}
-
-/// actix-web first polls a service before it has passed on the part of the body that came with the head.
-/// tokio's `yield_now` would also wait for the runtime's I/O.
-fn yield_once() -> impl Future<Output = ()> {
-    let mut has_yielded = false;
-    poll_fn(move |cx| {
-        if std::mem::replace(&mut has_yielded, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
 }
 
 fn head(request: &ServiceRequest) -> Head<'_, HeaderMap> {

@@ -1,9 +1,7 @@
 //! Gathers a worker's jobs into batches, and runs a handler for each. Most workers have batches of one.
 
 use std::collections::VecDeque;
-use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
 use std::time::Duration;
 
 use tokio::task::JoinSet;
@@ -12,6 +10,7 @@ use tokio::time::{Instant, sleep_until};
 use super::attempt;
 use super::ended::Ended;
 use super::settings::Settings;
+use crate::base::yield_once;
 use crate::inbox::tables::{Lease, TakenJob};
 
 /// How long to wait for the next of several handlers that have just started, so that quick ones share a commit.
@@ -95,7 +94,7 @@ impl Batches {
     pub(super) async fn await_quick_ones(&mut self) -> Vec<Ended> {
         let (mut last_end, mut results) = (std::time::Instant::now(), Vec::new());
         while !self.running.is_empty() && last_end.elapsed() < GATHER_TIME {
-            let_other_tasks_run().await;
+            yield_once().await;
             if self.collect(&mut results) {
                 last_end = std::time::Instant::now();
             }
@@ -116,17 +115,4 @@ impl Batches {
         self.gaps -= self.settings.batch_size - ended.len();
         results.extend(ended);
     }
-}
-
-/// Unlike tokio's `yield_now`, this lets another thread take the task over if a handler blocks this one.
-async fn let_other_tasks_run() {
-    let mut has_waited = false;
-    poll_fn(|cx| {
-        if std::mem::replace(&mut has_waited, true) {
-            return Poll::Ready(());
-        }
-        cx.waker().wake_by_ref();
-        Poll::Pending
-    })
-    .await;
 }
