@@ -5,6 +5,9 @@
 //! rest. Neither side knows where in the request the other's input came from, or how long it is.
 
 mod algorithm;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+#[cfg_attr(not(feature = "encryption"), path = "no_cipher.rs")]
+mod cipher;
 mod digest;
 mod key;
 mod key_format;
@@ -21,6 +24,8 @@ mod signature;
 mod signing_key;
 
 pub use algorithm::Algorithm;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use cipher::CipherKey;
 #[cfg(feature = "http-signatures")]
 pub(crate) use digest::sha512;
 pub(crate) use digest::{SignedBytes, sha256, sha256_hex};

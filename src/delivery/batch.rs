@@ -54,6 +54,7 @@ impl Record {
                 signed_query: self.signed_query.clone(),
                 headers: self.headers.clone(),
                 body: self.body.slice_ref(item),
+                signed_head: None,
                 run: None,
                 recorded: Default::default(),
                 derived: Derived::stored(id, event_type, key),

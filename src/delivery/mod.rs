@@ -5,6 +5,8 @@ mod batch;
 mod event_key;
 #[cfg(feature = "receiver")]
 mod event_type;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+mod kept;
 mod key;
 mod lazy_text;
 mod record;
@@ -21,6 +23,10 @@ use std::time::{Duration, SystemTime};
 use bytes::Bytes;
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
 pub(crate) use event_type::matches as type_matches;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub use kept::KeptRequest;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(crate) use kept::{KeptHead, SignedHead};
 pub use key::Key;
 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
 pub(crate) use record::{DEFAULT_CONSUMER, Derived, Hold, Origin, Run};

@@ -26,6 +26,8 @@ pub(crate) struct Record {
     pub(crate) signed_query: Option<String>,
     pub(crate) headers: Vec<(String, String)>,
     pub(crate) secret_index: usize,
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) signed_head: Option<Arc<super::SignedHead>>,
     pub(crate) body: Bytes,
     pub(crate) received_at: SystemTime,
     pub(crate) run: Option<Box<Run>>,
@@ -132,6 +134,8 @@ impl Record {
             signed_query: verified.signed_query().map(str::to_owned),
             headers,
             secret_index: verified.secret_index(),
+            #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+            signed_head: None,
             retention: verified.verifier().retention(retention),
             body,
             received_at: verified.checked_at(),

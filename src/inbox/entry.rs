@@ -99,7 +99,8 @@ impl Entry {
 
     /// Returns the error of the latest failed attempt, cut to 2,000 characters.
     ///
-    /// The error is cleared when the event succeeds, or when a redelivery revives the event.
+    /// The error is cleared when the event succeeds, or when a redelivery revives the event. To a
+    /// handle that lacks an encrypted inbox's key, each error reads `(encrypted)`.
     pub fn last_error(&self) -> Option<&str> {
         self.last_error.as_deref()
     }

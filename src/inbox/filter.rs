@@ -11,6 +11,9 @@ use super::time::{MAX_MILLIS, Time, to_millis, to_millis_rounded_up};
 use crate::delivery::type_matches;
 use crate::storage::StoreError;
 
+/// What is known of a request that was never verified.
+pub(super) const REFUSED_FIELDS: [&str; 5] = ["sender", "scope", "tenant", "since", "until"];
+
 /// A set of conditions that selects events in an inbox, to find, count, replay, erase or pause
 /// them, or to give them to a consumer or a worker.
 ///
@@ -134,6 +137,10 @@ impl Filter {
     /// Returns `true` if no condition is set.
     pub fn is_empty(&self) -> bool {
         *self == Self::new()
+    }
+
+    pub(crate) fn tenant_id(&self) -> Option<&str> {
+        self.tenant.as_deref()
     }
 
     pub(super) fn ids(&self) -> RangeInclusive<i64> {

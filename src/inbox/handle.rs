@@ -1,6 +1,8 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::keys::Vault;
+use super::refused_limit::RefusedLimit;
 use super::tables::Tables;
 use crate::delivery::Delivery;
 use crate::storage::Gate;
@@ -15,6 +17,7 @@ pub(super) struct AcceptSettings {
     pub(super) latest_by: Option<Reader<(String, u64)>>,
     pub(super) trace_context: Option<Reader<String>>,
     pub(super) splits_batches: bool,
+    pub(super) refused_limit: RefusedLimit,
 }
 
 /// A durable queue of verified deliveries, which also deduplicates them.
@@ -48,6 +51,7 @@ pub(super) struct AcceptSettings {
 #[derive(Clone)]
 pub struct Inbox {
     pub(super) tables: Arc<dyn Tables>,
+    pub(super) vault: Arc<Vault>,
     pub(super) gate: Arc<Gate>,
     pub(super) settings: AcceptSettings,
 }
@@ -55,7 +59,8 @@ pub struct Inbox {
 impl Inbox {
     pub(super) fn new(tables: impl Tables + 'static) -> Self {
         let (gate, settings) = (Arc::new(Gate::new()), AcceptSettings::default());
-        Self { tables: Arc::new(tables), gate, settings }
+        let tables: Arc<dyn Tables> = Arc::new(tables);
+        Self { vault: Vault::new(tables.clone(), None), tables, gate, settings }
     }
 }
 

@@ -14,7 +14,7 @@ const MAX_ATTEMPTS: usize = 10;
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Attempt {
     started_at: Time,
-    error: Option<String>,
+    pub(super) error: Option<String>,
 }
 
 impl Attempt {
@@ -30,15 +30,29 @@ impl Attempt {
     }
 }
 
-pub(super) fn line(unix_millis: i64, error: &str) -> String {
+/// `store` gives the form in which the error is stored.
+pub(super) fn line(unix_millis: i64, error: &str, store: impl Fn(&str) -> String) -> String {
     let error: String = error.chars().take(MAX_ERROR_CHARS).collect();
+    write(unix_millis, Some(store(&error)))
+}
+
+fn write(unix_millis: i64, error: Option<String>) -> String {
     format!("[{unix_millis},{}]\n", serde_json::Value::from(error))
+}
+
+fn read(stored: &str) -> impl Iterator<Item = (i64, Option<String>)> {
+    stored.lines().filter_map(|line| serde_json::from_str(line).ok())
+}
+
+/// A line that was cut is left out.
+pub(super) fn map_errors(stored: &str, map: impl Fn(&str) -> String) -> String {
+    read(stored).map(|(millis, error)| write(millis, error.as_deref().map(&map))).collect()
 }
 
 /// The oldest comes first. A result has the start of the attempt that succeeded apart from the text.
 pub(super) fn parse(stored: &str, succeeded_at: Option<i64>) -> Vec<Attempt> {
-    let lines = stored.lines().filter_map(|line| serde_json::from_str(line).ok());
     let attempt = |(millis, error)| Attempt { started_at: Time(from_millis(millis)), error };
-    let mut all: Vec<_> = lines.chain(succeeded_at.map(|time| (time, None))).map(attempt).collect();
+    let mut all: Vec<_> =
+        read(stored).chain(succeeded_at.map(|time| (time, None))).map(attempt).collect();
     all.split_off(all.len().saturating_sub(MAX_ATTEMPTS))
 }

@@ -36,9 +36,10 @@
 //! # Ok(()) }
 //! ```
 
-// The inbox's three jobs.
+// The inbox's four jobs.
 mod accepting;
 mod operating;
+mod refusing;
 mod working;
 
 // What they share.
@@ -49,8 +50,11 @@ mod event;
 mod filter;
 mod handle;
 mod history;
+mod keys;
 mod limit;
 mod open;
+mod refused_count;
+mod refused_limit;
 mod rule;
 mod search;
 mod state;
@@ -63,11 +67,19 @@ pub use entry::Entry;
 pub use filter::Filter;
 pub use handle::Inbox;
 pub use history::Attempt;
+#[cfg(feature = "encryption")]
+pub use keys::Keyring;
 pub use limit::Limit;
+#[cfg(feature = "encryption")]
+pub use operating::Encryption;
+pub use refused_count::RefusedCount;
+pub use refused_limit::RefusedLimit;
+pub use refusing::RefusedRequest;
+pub(crate) use refusing::{Intake, Refusal};
 pub use state::EntryState;
 pub use working::{AttemptOutcome, AttemptOutcomeKind, Worker, WorkerBuilder};
 
-pub use crate::delivery::Key;
+pub use crate::delivery::{KeptRequest, Key};
 #[cfg(feature = "postgres-no-provider")]
 pub use crate::storage::postgres::PostgresOptions;
 pub use crate::storage::{StoreError, StoreErrorKind};

@@ -1,13 +1,15 @@
 //! A delivery as an inbox keeps it. This is stored data: fields may be added, and never renamed.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::event::Event;
 use super::time::{duration, from_millis};
-use crate::delivery::{Delivery, Derived, Origin, Record, Run};
+use crate::delivery::{Delivery, Derived, KeptHead, Origin, Record, Run, SignedHead};
 use crate::scheme::Coverage;
 use crate::storage::{StoreError, StoreErrorKind, millis};
 
@@ -15,9 +17,32 @@ use crate::storage::{StoreError, StoreErrorKind, millis};
 pub(super) struct StoredDelivery {
     pub(super) event: Event,
     pub(super) retention_ms: i64,
-    /// A `Request` in JSON. It is dropped with the body.
-    pub(super) request: String,
+    pub(super) content: Content,
+}
+
+/// The part of a row that can be encrypted.
+#[derive(Clone)]
+pub(super) struct Content {
+    /// The number of the key that has encrypted `request` and `body` together, into `body`.
+    pub(super) data_key: Option<i64>,
+    /// JSON. For an event, it is a `Request`.
+    pub(super) request: Option<String>,
     pub(super) body: Bytes,
+}
+
+impl Content {
+    pub(super) fn clear(request: &impl Serialize, body: Bytes) -> Result<Self, StoreError> {
+        let request = serde_json::to_string(request).map_err(StoreError::new)?;
+        Ok(Self { data_key: None, request: Some(request), body })
+    }
+
+    pub(super) fn request<T: DeserializeOwned>(&self) -> Option<T> {
+        serde_json::from_str(self.request.as_ref()?).ok()
+    }
+
+    pub(super) fn size(&self) -> usize {
+        self.request.as_ref().map_or(0, String::len) + self.body.len()
+    }
 }
 
 #[derive(Deserialize, Serialize)]
@@ -35,6 +60,8 @@ struct Request {
     coverage: Option<Coverage>,
     #[serde(skip_serializing_if = "Option::is_none")]
     item_index: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    signed_head: Option<KeptHead>,
 }
 
 impl StoredDelivery {
@@ -63,20 +90,16 @@ impl StoredDelivery {
             trace_context,
             coverage: Some(record.coverage).filter(|coverage| !coverage.is_whole()),
             item_index: delivery.item_index(),
+            signed_head: record.signed_head.as_ref().map(|signed| signed.head.clone()),
         };
-        let request = serde_json::to_string(&request).map_err(StoreError::new)?;
-        Ok(Self {
-            event,
-            retention_ms: millis(record.retention),
-            request,
-            body: record.body.clone(),
-        })
+        let content = Content::clear(&request, record.body.clone())?;
+        Ok(Self { event, retention_ms: millis(record.retention), content })
     }
 
     /// `run` is given the stored trace context.
     pub(super) fn into_delivery(self, run: Option<Run>) -> Result<Delivery, StoreError> {
         let (key, event) = (self.event.key(), self.event);
-        let request = serde_json::from_str::<Request>(&self.request).ok();
+        let request = self.content.request::<Request>();
         let Some(request) = request.filter(|_| !event.sender.is_empty()) else {
             let message = format!("the stored delivery {:?} cannot be read", key.as_str());
             return Err(StoreError::of(StoreErrorKind::Corrupt, message));
@@ -94,7 +117,10 @@ impl StoredDelivery {
             signed_query: request.query,
             headers: request.headers,
             secret_index: request.secret_index,
-            body: self.body,
+            signed_head: request
+                .signed_head
+                .map(|head| Arc::new(SignedHead { head, keep_for: Duration::ZERO })),
+            body: self.content.body,
             received_at: from_millis(event.received_at),
             run: run.map(|run| Box::new(Run { trace_context: request.trace_context, ..run })),
             recorded: Default::default(),

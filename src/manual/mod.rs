@@ -25,4 +25,4 @@ pages!(
     webassembly
 );
 pages!(stores, databases, inbox, transactions, runbook, upgrading, testing, cli, troubleshooting);
-pages!(consumers, batches, security, performance, architecture);
+pages!(consumers, batches, recovery, encryption, security, performance, architecture);

@@ -7,6 +7,7 @@ use http::StatusCode;
 use tokio::sync::Semaphore;
 
 use super::diagnosis::DiagnosisLimiter;
+use super::health::Health;
 use super::keys::Keys;
 use super::{InFlight, Load, Outcome, Receiver, Shared, Uploads, Verifiers};
 use crate::base::{Clock, ConfigError, lock};
@@ -34,6 +35,10 @@ pub(super) struct Settings {
     pub(super) answers_probes: bool,
     pub(super) confirms_subscriptions: bool,
     pub(super) on_verification_token: Option<TokenHook>,
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(super) keeper: Option<Arc<super::evidence::Keeper>>,
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(super) keeps_signatures: Option<Duration>,
     lease: Duration,
     pub(super) allows_lost_events: bool,
     pub(super) has_fetcher: bool,
@@ -85,7 +90,7 @@ pub(super) struct Settings {
 #[must_use]
 pub struct ReceiverBuilder<State = Scoped> {
     verifiers: Verifiers,
-    settings: Settings,
+    pub(super) settings: Settings,
     key_source: Option<Source>,
     state: PhantomData<State>,
 }
@@ -125,6 +130,10 @@ impl<State> ReceiverBuilder<State> {
             answers_probes: false,
             confirms_subscriptions: false,
             on_verification_token: None,
+            #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+            keeper: None,
+            #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+            keeps_signatures: None,
             lease: DEFAULT_LEASE,
             allows_lost_events: false,
             has_fetcher: cfg!(feature = "fetch-no-provider"),
@@ -362,7 +371,7 @@ impl<State> ReceiverBuilder<State> {
     ///
     /// Panics if the sender never retries, unless you [allow lost events](Self::allow_lost_events).
     /// Also panics if the sender's keys must be fetched and there is no
-    /// [fetcher](Self::key_fetcher).
+    /// [fetcher](Self::key_fetcher), or if the receiver [keeps refused requests](crate::manual::recovery).
     #[track_caller]
     pub fn build(self, store: impl DedupStore) -> Receiver
     where
@@ -402,9 +411,11 @@ impl<State> ReceiverBuilder<State> {
         #[cfg(feature = "metrics")]
         if let Verifiers::Fixed(verifier) = &verifiers {
             super::report::start_counters(lock(verifier).scheme(), &settings.scope);
+            super::health::set_gauges(lock(verifier).scheme(), &settings.scope, [0, 0]);
         }
         let in_memory = || Claims::new(MemoryStore::with_capacity(1), settings.lease);
-        Receiver(Arc::new(Shared {
+        let receiver = Receiver(Arc::new(Shared {
+            health: Health::default(),
             in_flight: InFlight::new(Load {
                 deliveries: settings.max_in_flight,
                 bytes: settings.max_in_flight_bytes,
@@ -417,7 +428,10 @@ impl<State> ReceiverBuilder<State> {
             verifiers,
             settings,
             claims,
-        }))
+        }));
+        #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+        receiver.start_keeping();
+        receiver
     }
 }
 

@@ -3,7 +3,10 @@
 
 mod builder;
 mod diagnosis;
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+mod evidence;
 mod handshake;
+mod health;
 mod in_flight;
 mod keys;
 mod outcome;
@@ -21,6 +24,8 @@ use std::sync::Arc;
 
 use builder::Settings;
 pub use builder::{NeedsScope, ReceiverBuilder, Scoped};
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub use evidence::Recovery;
 use in_flight::{InFlight, Load};
 pub use outcome::Outcome;
 pub use request_head::RequestHead;
@@ -87,6 +92,7 @@ struct Shared {
     uploads: Uploads,
     keys: keys::Keys,
     diagnosis_limiter: Option<diagnosis::DiagnosisLimiter>,
+    health: health::Health,
 }
 
 impl Receiver {
@@ -116,13 +122,19 @@ impl Receiver {
     /// Replaces the verifier for requests that arrive from now on. Use this to rotate secrets
     /// without a restart.
     ///
+    /// A receiver that [keeps refused requests](crate::manual::recovery) then recovers them in the
+    /// background.
+    ///
     /// # Errors
     ///
     /// Returns an error if this receiver is [per tenant](Self::per_tenant), because its lookup
     /// supplies the verifiers. Also returns an error if the builder would have refused `verifier`.
     pub fn replace_verifier(&self, verifier: Verifier) -> Result<(), ConfigError> {
         wiring::check(&verifier, &self.0.settings, self.0.claims.is_some())?;
-        self.0.verifiers.replace(verifier)
+        self.0.verifiers.replace(verifier)?;
+        #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+        self.recover_after_replacing();
+        Ok(())
     }
 
     /// Starts a graceful shutdown: answers new deliveries with 503 from now on, and waits until the
@@ -138,6 +150,10 @@ impl Receiver {
         self.0.in_flight.drain().await;
         if let Some(claims) = &self.0.claims {
             claims.drain().await;
+        }
+        #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+        if let Some(keeper) = &self.0.settings.keeper {
+            keeper.drain(&self.0.settings.scope).await;
         }
     }
 }

@@ -39,6 +39,7 @@ impl RequestContext<'_> {
             kind if kind.default_status().is_client_error() => log!(warn),
             _ => log!(error),
         }
+        self.note_health(kind, status, || *elapsed);
         #[cfg(feature = "metrics")]
         self.count(kind, *elapsed);
         let Some(hook) = &settings.on_outcome else { return };

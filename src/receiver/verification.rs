@@ -54,11 +54,16 @@ impl Shared {
         let verified = match verify(verifier) {
             Ok(verified) => verified,
             Err(error) => {
-                let Some(missing) = error.missing_key() else {
-                    return Err(refuse(verifier, error));
-                };
-                Box::pin(self.keys.verify_with(missing, verifier, body.len(), verify, refuse))
-                    .await?
+                let again = self.keys.verify_again(error, verifier, body.len(), verify, refuse);
+                let verdict = Box::pin(again).await;
+                #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+                if let Err(Ending::Unverified(error)) = &verdict
+                    && let Some(stored) =
+                        self.keep_refused(verifier, tenant, head, &body, error, now)
+                {
+                    Box::pin(stored).await;
+                }
+                verdict?
             }
         };
         end_if_answered(verified.answer_handshake())?;
@@ -89,7 +94,11 @@ impl Shared {
     }
 
     /// How a request ends that did not verify.
-    fn unverified(&self, head: &Head<'_, impl RequestHeaders>, error: VerifyError) -> Ending {
+    pub(super) fn unverified(
+        &self,
+        head: &Head<'_, impl RequestHeaders>,
+        error: VerifyError,
+    ) -> Ending {
         match error.kind() {
             VerifyErrorKind::MissingHeader if self.settings.answers_probes && head.is_probe() => {
                 answer(HandshakeReply::empty())
@@ -173,7 +182,7 @@ impl Shared {
         self.unverified(head, error)
     }
 
-    fn delivery(
+    pub(super) fn delivery(
         &self,
         verified: &Verified<'_>,
         tenant: Option<&str>,
@@ -186,7 +195,12 @@ impl Shared {
             retention: self.settings.retention,
             headers: verified.kept_headers(head.headers),
         };
-        Delivery(Record::new(verified, body, receipt))
+        let delivery = Delivery(Record::new(verified, body, receipt));
+        #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+        if let Some(time) = self.settings.keeps_signatures {
+            return super::evidence::with_signature(delivery, verified, head, time);
+        }
+        delivery
     }
 
     /// Refuses a signature that has come with another body.

@@ -53,6 +53,7 @@ impl SchemeBuilder {
             name: name.to_owned(),
             family: name.to_owned(),
             alias_of: None,
+            is_preset: false,
             format: Format::Header(HeaderFormat::default()),
             coverage: Coverage::WholeBody,
             not_covered: None,
@@ -80,6 +81,8 @@ impl SchemeBuilder {
             kept_headers: Vec::new(),
             retention: None,
             retries: Retries::default(),
+            failure_limit: None,
+            response_timeout: None,
             body_limit: DEFAULT_BODY_LIMIT,
             handshake: HandshakeRules::NONE,
             statuses: Vec::new(),
@@ -313,6 +316,20 @@ impl SchemeBuilder {
     /// Sets which failures the sender retries. The default is [`Retries::AnyFailure`].
     pub fn retries(mut self, retries: Retries) -> Self {
         self.scheme.retries = retries;
+        self
+    }
+
+    /// Sets after how many failures in a row the sender disables an endpoint. A receiver then
+    /// [warns](crate::manual::recovery#endpoint-health) when it comes close to that count.
+    pub fn disables_after(mut self, failures: u32) -> Self {
+        self.scheme.failure_limit = Some(failures);
+        self
+    }
+
+    /// Sets how long the sender waits for a response. A later one counts among the [failures in a
+    /// row](Self::disables_after), whatever its status.
+    pub fn response_timeout(mut self, timeout: Duration) -> Self {
+        self.scheme.response_timeout = Some(timeout);
         self
     }
 

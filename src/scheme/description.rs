@@ -19,6 +19,8 @@ pub(crate) struct Description {
     /// The name in dedup keys.
     pub(crate) family: String,
     pub(crate) alias_of: Option<&'static str>,
+    /// Whether it is as the crate gives it, apart from its settings.
+    pub(crate) is_preset: bool,
     pub(crate) format: Format,
     pub(crate) coverage: Coverage,
     pub(crate) not_covered: Option<&'static str>,
@@ -51,6 +53,8 @@ pub(crate) struct Description {
     pub(crate) kept_headers: Vec<HeaderName>,
     pub(crate) retention: Option<Duration>,
     pub(crate) retries: Retries,
+    pub(crate) failure_limit: Option<u32>,
+    pub(crate) response_timeout: Option<Duration>,
     pub(crate) body_limit: usize,
     pub(crate) handshake: HandshakeRules,
     pub(crate) statuses: Vec<(OutcomeKind, StatusCode)>,
@@ -83,6 +87,23 @@ impl Description {
         !self.event_type.is_empty()
             || self.form_type.is_some()
             || matches!(self.format, Format::Custom)
+    }
+
+    /// Whether a request may hold a secret or a bearer token, with which any body would pass.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) fn sends_credentials(&self) -> bool {
+        let is_bearer = self.format.signature_headers().contains(&http::header::AUTHORIZATION);
+        self.algorithm == Algorithm::SharedToken
+            || self.allows_unsigned_body && (is_bearer || matches!(self.format, Format::Custom))
+    }
+
+    /// Whether the description names this header.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) fn reads_header(&self, name: &HeaderName) -> bool {
+        let places = [&self.timestamp, &self.event_id, &self.event_type].into_iter().flatten();
+        let others = self.kept_headers.iter().chain(&self.naming.header);
+        self.format.signature_headers().contains(name)
+            || places.filter_map(Location::as_header).chain(others).any(|own| own == name)
     }
 
     pub(crate) fn key_spec(&self) -> KeySpec<'_> {

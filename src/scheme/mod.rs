@@ -135,7 +135,10 @@ impl Scheme {
     /// The headers and locations that you add come after the preset's own, and do not replace them.
     /// To deduplicate events by a different id, use `ReceiverBuilder::key`.
     pub fn to_builder(&self) -> SchemeBuilder {
-        SchemeBuilder::from_description(Description::clone(&self.0))
+        SchemeBuilder::from_description(Description {
+            is_preset: false,
+            ..Description::clone(&self.0)
+        })
     }
 
     /// Returns the sender's name. For a preset, this is the name that

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::preset;
 use super::styles::stripe_style;
 use crate::scheme::{Location, Scheme, TimeFormat};
@@ -13,6 +15,8 @@ pub fn dosya() -> Scheme {
             .copied_header("X-Dosya-Event-Id", Location::json("/id"))
             .copied_header("X-Dosya-Event-Type", Location::json("/type"))
             .keep_header("X-Dosya-Delivery-Id")
+            .disables_after(15)
+            .response_timeout(Duration::from_secs(10))
             .resends_at_any_time(),
     )
 }

@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use super::preset;
 use crate::scheme::{KeyForm, Location, OtherForm, Scheme, SchemeBuilder, TimeFormat};
 
@@ -70,6 +72,8 @@ fn elido_envelope(name: &str) -> SchemeBuilder {
         .event_id(Location::json("/event_id"))
         .event_id(Location::json("/id"))
         .event_type(Location::json("/type"))
+        .disables_after(30)
+        .response_timeout(Duration::from_secs(30))
         .batch_at("/data")
         .batch_at("/events")
         .batch_at("")

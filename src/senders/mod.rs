@@ -266,5 +266,6 @@ const HOUR: Duration = Duration::from_secs(3600);
 const DAY: Duration = Duration::from_secs(24 * 3600);
 
 fn preset(builder: SchemeBuilder) -> Scheme {
+    let builder = builder.change(|scheme| scheme.is_preset = true);
     builder.build().expect("presets are constant, and a test builds each")
 }

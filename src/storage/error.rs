@@ -53,6 +53,8 @@ pub enum StoreErrorKind {
     UnknownConsumer,
     /// The consumer cannot be removed, because it has jobs that are pending, running or dead.
     UnfinishedJobs,
+    /// The inbox is encrypted, and this handle has no key that opens it.
+    MissingKey,
 }
 
 impl StoreError {

@@ -89,6 +89,20 @@ impl Verifier {
             .map_err(|fault| VerifyError::in_headers(scheme, fault, headers))
     }
 
+    /// Whether another secret or key could have made a request pass that has failed with `error`.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) fn may_lack_secret(
+        &self,
+        error: &VerifyError,
+        request: RawRequest<'_, impl Headers + ?Sized>,
+        now: SystemTime,
+    ) -> bool {
+        use crate::scheme::VerifyErrorKind::{Mismatch, UnknownKey};
+        (error.kind() == Mismatch || error.kind() == UnknownKey && !self.0.fetches_keys)
+            && Evidence::read(self.0.scheme.description(), request.headers)
+                .is_ok_and(|evidence| evidence.lacks_only_key(&self.0, request, now))
+    }
+
     /// The second half.
     #[cfg(feature = "receiver")]
     #[inline]

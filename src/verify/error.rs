@@ -111,6 +111,17 @@ impl VerifyError {
         }
     }
 
+    /// The cause, with no advice for a programmer.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(crate) fn summary(&self) -> String {
+        match self.fault {
+            Fault::Mismatch | Fault::MismatchWithFetchedKeys(_) => {
+                format!("no signature matches; check {}", what_to_check(self.scheme.description()))
+            }
+            _ => self.to_string(),
+        }
+    }
+
     /// Returns the public key to fetch, if the request might verify with that key.
     ///
     /// See [`MissingKey`] for an example.

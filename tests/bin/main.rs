@@ -7,6 +7,7 @@ mod check;
 mod completions;
 mod endpoints;
 mod inbox;
+mod inbox_evidence;
 mod inbox_flow;
 mod misplaced_secrets;
 mod postgres_tls;

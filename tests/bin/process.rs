@@ -21,6 +21,7 @@ pub(crate) struct Ran {
 pub(crate) fn hookproof(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookproof"));
     command.args(arguments).env("HOOKPROOF_SECRET", SECRET).env_remove("HOOKPROOF_DATABASE");
+    command.env_remove("HOOKPROOF_INBOX_KEY");
     command
 }
 

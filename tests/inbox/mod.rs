@@ -5,7 +5,9 @@ mod batch_workers;
 mod beside_a_store;
 mod consumers;
 mod dead_letters;
+mod encryption;
 mod finding;
+mod key_rotation;
 mod latest;
 #[cfg(feature = "metrics")]
 mod metrics;
@@ -15,6 +17,7 @@ mod options;
 mod ordering;
 mod pauses_and_limits;
 mod recovery;
+mod refused;
 mod replay_and_erasure;
 mod resends;
 mod routing;
@@ -136,5 +139,23 @@ on_both_databases![
     batch_workers::a_batch_waits_until_it_is_full_or_its_time_is_up,
     batch_workers::an_event_that_breaks_its_batch_dies_alone,
     batch_workers::a_batch_has_one_event_of_a_line_and_none_that_is_damaged,
+    encryption::a_dump_shows_no_body_header_or_error,
+    encryption::older_rows_run_and_are_encrypted,
+    encryption::an_edited_or_moved_row_is_a_dead_letter,
+    encryption::a_redelivery_mends_an_edited_row,
+    encryption::split_items_and_dead_arrivals_are_encrypted,
+    encryption::a_handle_without_the_key_adds_and_runs_nothing,
+    encryption::deleting_the_keyring_opens_no_way_in,
+    key_rotation::three_replicas_serve_through_a_rotation_with_wrong_keys,
+    key_rotation::a_retired_key_neither_reads_nor_writes,
+    key_rotation::an_event_that_is_taken_during_a_rotation_still_runs,
+    key_rotation::replicas_that_start_together_agree_on_one_data_key,
+    refused::a_weekends_deliveries_run_once_and_its_forgeries_never,
+    refused::replacing_the_verifier_recovers_by_itself,
+    refused::two_replicas_store_an_event_with_no_key_once,
+    refused::only_the_tenant_that_mends_its_secret_is_verified_again,
+    refused::a_flood_stays_within_its_bound_and_pushes_out_nothing_else,
+    refused::refused_requests_are_bounded_in_bytes_and_age,
+    refused::a_request_is_kept_once_the_database_takes_it,
     model::all_parts_work_together,
 ];

@@ -10,11 +10,11 @@ use crate::support::sources::{self, Source};
 /// From the bottom up. A folder may use those before it.
 const LAYERS: [&str; 17] = [
     "base", "wire", "crypto", "scheme", "senders", "verify", "delivery", "events", "storage",
-    "dedup", "handler", "fetch", "receiver", "inbox", "adapter", "testing", "manual",
+    "dedup", "handler", "fetch", "inbox", "receiver", "adapter", "testing", "manual",
 ];
 
 /// The first may not use the second, although the second is below it.
-const KEPT_APART: [(&str, &str); 2] = [("inbox", "dedup"), ("inbox", "receiver")];
+const KEPT_APART: [(&str, &str); 1] = [("inbox", "dedup")];
 
 /// Users look for `Once` among the stores, though it runs work as a handler is run.
 const UPWARD_REEXPORTS: [(&str, &str); 1] =
@@ -22,7 +22,7 @@ const UPWARD_REEXPORTS: [(&str, &str); 1] =
 
 /// Outside crates, and the folders that may use them.
 const CRATES: [(&str, &str); 6] = [
-    ("ed25519_dalek hmac p256 rsa sha1 sha2 subtle x509_cert zeroize", "crypto"),
+    ("chacha20poly1305 ed25519_dalek hmac p256 rsa sha1 sha2 subtle x509_cert zeroize", "crypto"),
     ("deadpool tokio_postgres_rustls", "storage"),
     ("hyper_rustls hyper_util rustls rustls_native_certs", "storage fetch"),
     ("redis rusqlite sqlx tokio_postgres", "storage dedup inbox"),

@@ -107,7 +107,7 @@ mod postgres {
         place.sql(&Inbox::postgres_migration_sql("app.order", 1).unwrap()).await;
         let tables = format!("pg_tables WHERE schemaname = 'app' AND tableowner = '{owner}'
             AND NOT has_table_privilege('{visitor}', format('%I.%I', schemaname, tablename), 'SELECT')");
-        assert_eq!(place.count(&tables).await, 9);
+        assert_eq!(place.count(&tables).await, 12);
 
         let as_app = PostgresOptions::new(place.url.replace("//tests:", &format!("//{app}:")));
         let inbox = Inbox::postgres(as_app.table("app.order").create_table(false)).await.unwrap();

@@ -3,6 +3,7 @@
 
 pub(crate) mod durable;
 pub(crate) mod endpoint;
+pub(crate) mod evidence;
 pub(crate) mod fake_store;
 pub(crate) mod logs;
 pub(crate) mod places;

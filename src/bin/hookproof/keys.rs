@@ -1,14 +1,13 @@
 //! The private key that `send` and `check` sign with, and the public keys that `verify` fetches.
 
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use hookproof::fetch::{HttpsFetcher, KeyFetcher};
 use hookproof::testing::PrivateKey;
 use hookproof::{MissingKey, Scheme, Signer, Verifier};
 
 use crate::options::SenderOptions;
+use crate::output::create_private_file;
 use crate::{Result, input};
 
 #[derive(clap::Args)]
@@ -71,20 +70,12 @@ impl KeyOptions {
             path => {
                 let key = PrivateKey::generate(scheme.algorithm())?;
                 if let Some(path) = path {
-                    save_private(path, &key)
-                        .map_err(|error| format!("{path:?} cannot be written: {error}"))?;
+                    create_private_file(path, key.to_pem().as_bytes())?;
                 }
                 Ok(key)
             }
         }
     }
-}
-
-fn save_private(path: &Path, key: &PrivateKey) -> std::io::Result<()> {
-    let mut options = OpenOptions::new();
-    #[cfg(unix)]
-    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    options.write(true).create_new(true).open(path)?.write_all(key.to_pem().as_bytes())
 }
 
 /// `verifier` with the key that it lacks.

@@ -14,6 +14,7 @@ mod send;
 mod senders;
 mod sending;
 mod typed;
+mod verifier;
 mod verify;
 
 use std::process::ExitCode;
@@ -37,6 +38,7 @@ struct Arguments {
 
 const AFTER_HELP: &str = "\
 The secret comes from HOOKPROOF_SECRET or --secret-file, never from an argument.
+An encrypted inbox's key comes from HOOKPROOF_INBOX_KEY or --key-file.
 Exit status: 0 success, 1 a negative verdict, 2 a usage or configuration error.";
 
 #[derive(Subcommand)]
@@ -49,7 +51,7 @@ enum Command {
     Verify(verify::Arguments),
     /// Play a sender against your own endpoint, and judge its answers
     Check(check::Arguments),
-    /// Count, find, replay or erase an inbox's events, or migrate it
+    /// Count, find, replay, recover or erase an inbox's events, or migrate it
     Inbox(inbox::Arguments),
     /// Print a script that makes a shell complete these commands and options
     Completions(completions::Arguments),

@@ -9,10 +9,14 @@ use crate::Result;
 const SECRET_VARIABLE: &str = "HOOKPROOF_SECRET";
 
 #[derive(clap::Args)]
-pub(crate) struct SenderOptions {
+pub(crate) struct Preset {
     /// The preset, as `hookproof senders` lists it
     #[arg(long = "sender", value_name = "NAME", value_parser = preset)]
-    preset: Scheme,
+    pub(crate) scheme: Scheme,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct SenderOptions {
     /// A setting of the preset, such as `webhook_id=0AB1`. It can be given again
     #[arg(long = "set", value_name = "NAME=VALUE", value_parser = setting)]
     settings: Vec<(String, String)>,
@@ -27,11 +31,11 @@ pub(crate) struct SenderOptions {
 
 impl SenderOptions {
     /// The preset with its settings.
-    pub(crate) fn scheme(&self) -> Result<Scheme> {
-        let scheme =
-            self.settings.iter().try_fold(self.preset.clone(), |scheme, (name, value)| {
-                scheme.with_setting(name, value)
-            })?;
+    pub(crate) fn scheme(&self, preset: &Scheme) -> Result<Scheme> {
+        let scheme = self
+            .settings
+            .iter()
+            .try_fold(preset.clone(), |scheme, (name, value)| scheme.with_setting(name, value))?;
         match scheme
             .settings()
             .iter()
@@ -48,12 +52,16 @@ impl SenderOptions {
         }
     }
 
+    pub(crate) fn has_secret(&self) -> bool {
+        !self.secret_files.is_empty() || std::env::var_os(SECRET_VARIABLE).is_some()
+    }
+
     /// Never empty.
     pub(crate) fn secrets(&self) -> Result<Vec<Secret>> {
         if !self.secret_files.is_empty() {
             return self.secret_files.iter().map(|path| Ok(Secret::from_file(path)?)).collect();
         }
-        if std::env::var_os(SECRET_VARIABLE).is_none() {
+        if !self.has_secret() {
             return Err(format!("no secret; set {SECRET_VARIABLE} or give --secret-file").into());
         }
         Ok(vec![Secret::from_env(SECRET_VARIABLE)?])

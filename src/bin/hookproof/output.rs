@@ -132,3 +132,13 @@ pub(crate) fn code(variant: impl Debug) -> String {
     }
     code
 }
+
+/// Only its owner can read it, and no file is overwritten.
+pub(crate) fn create_private_file(path: &std::path::Path, bytes: &[u8]) -> crate::Result<()> {
+    let mut options = std::fs::OpenOptions::new();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    let written =
+        options.write(true).create_new(true).open(path).and_then(|mut file| file.write_all(bytes));
+    Ok(written.map_err(|error| format!("{path:?} cannot be written: {error}"))?)
+}

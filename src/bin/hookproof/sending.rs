@@ -11,12 +11,14 @@ use http::{HeaderName, Request, Uri};
 
 use crate::client::Client;
 use crate::keys::KeyOptions;
-use crate::options::SenderOptions;
+use crate::options::{Preset, SenderOptions};
 use crate::output::Report;
 use crate::{Result, address};
 
 #[derive(clap::Args)]
 pub(crate) struct SendingOptions {
+    #[command(flatten)]
+    preset: Preset,
     #[command(flatten)]
     sender: SenderOptions,
     #[command(flatten)]
@@ -52,9 +54,9 @@ pub(crate) struct Sender {
 impl Sender {
     /// `None` if the keys were written and there is no URL.
     pub(crate) fn new(options: SendingOptions) -> Result<Option<Self>> {
-        let SendingOptions { sender, keys, url, event_type, timeout, ca_file } = options;
+        let SendingOptions { preset, sender, keys, url, event_type, timeout, ca_file } = options;
         let (scheme, endpoint) =
-            (sender.scheme()?, url.as_deref().map(address::parse).transpose()?);
+            (sender.scheme(&preset.scheme)?, url.as_deref().map(address::parse).transpose()?);
         let signer = keys.signer(&scheme, &sender)?;
         let Some((url, endpoint)) = url.zip(endpoint) else { return Ok(None) };
         let (public_url, stripped_prefix) = match &sender.public_base_url {

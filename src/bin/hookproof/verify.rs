@@ -1,16 +1,16 @@
 //! `hookproof verify`
 
-use std::fmt::Display;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use hookproof::{Scheme, Verified, Verifier, VerifierBuilder, VerifyError, VerifyErrorKind};
+use hookproof::{Scheme, Verified, Verifier, VerifyError, VerifyErrorKind};
 use serde_json::{Value, json};
 
-use crate::options::SenderOptions;
+use crate::options::Preset;
 use crate::output::{Report, code};
-use crate::saved::Saved;
-use crate::{Result, input, keys};
+use crate::saved::{RECEIVED_AT, Saved};
+use crate::verifier::{VerifierOptions, with_flags};
+use crate::{Result, keys};
 
 /// The end of the year 9999. Today's time in milliseconds is past it.
 const MAX_UNIX_SECONDS: u64 = 253_402_300_799;
@@ -18,14 +18,9 @@ const MAX_UNIX_SECONDS: u64 = 253_402_300_799;
 #[derive(clap::Args)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    sender: SenderOptions,
-    /// The sender's public keys, as a JWK set or a JSON object of names and keys. Without it, a key
-    /// that the sender publishes is fetched
-    #[arg(long, value_name = "FILE")]
-    keys: Option<PathBuf>,
-    /// Instead of --public-base-url: the whole URL that the sender was given, with its query
-    #[arg(long, value_name = "URL", conflicts_with = "public_base_url")]
-    public_url: Option<String>,
+    preset: Preset,
+    #[command(flatten)]
+    verifier: VerifierOptions,
     /// A raw HTTP request: request line, headers, an empty line, body; `-` is standard input
     #[arg(required_unless_present_any = ["headers", "body"], conflicts_with_all = ["headers", "body"])]
     file: Option<PathBuf>,
@@ -35,13 +30,13 @@ pub(crate) struct Arguments {
     /// The body that goes with --headers
     #[arg(long, value_name = "FILE", requires = "headers")]
     body: Option<PathBuf>,
-    /// When the request arrived, in Unix seconds. Default: now
+    /// When the request arrived, in Unix seconds. Default: the time that `inbox show` has written, or now
     #[arg(long, value_name = "UNIX", value_parser = unix_time)]
     now: Option<SystemTime>,
 }
 
 pub(crate) fn run(arguments: Arguments) -> Result<Report> {
-    let verifier = verifier(&arguments)?;
+    let verifier = arguments.verifier.for_looking(&arguments.preset.scheme)?;
     let Arguments { file, headers, body, now, .. } = arguments;
     let saved = match (file, headers.zip(body)) {
         (Some(file), _) => Saved::from_request(&file)?,
@@ -52,12 +47,22 @@ pub(crate) fn run(arguments: Arguments) -> Result<Report> {
         let why = "signs the URL; put a line like `POST /hook?a=b` before the headers";
         return Err(format!("{} {why}", verifier.scheme().name()).into());
     }
+    let written_time = saved.request.headers().get(RECEIVED_AT).filter(|_| now.is_none());
+    let written_time = written_time.and_then(|value| value.to_str().ok());
+    let now = now.or(written_time
+        .map(unix_time)
+        .transpose()
+        .map_err(|why| format!("in {RECEIVED_AT}, {why}"))?);
     let now = now.unwrap_or_else(SystemTime::now);
     let report = |verifier: &Verifier, result: std::result::Result<Verified<'_>, VerifyError>| {
-        match result {
+        let mut report = match result {
             Ok(verified) => accepted(&verified, verifier.scheme()),
             Err(error) => refused(verifier, &error, &causes(verifier, &saved, &error, now)),
-        }
+        };
+        report.lines.extend(
+            written_time.map(|time| format!("checked as of the file's {RECEIVED_AT}: {time}")),
+        );
+        report
     };
     let result = verifier.verify_request(&saved.request, now);
     let Some(missing) = result.as_ref().err().and_then(VerifyError::missing_key) else {
@@ -71,36 +76,6 @@ fn unix_time(text: &str) -> Result<SystemTime> {
     let seconds = text.parse().ok().filter(|&seconds| seconds <= MAX_UNIX_SECONDS);
     let seconds = seconds.ok_or("it must be whole seconds since 1970, as `date +%s` prints")?;
     Ok(UNIX_EPOCH + Duration::from_secs(seconds))
-}
-
-fn verifier(arguments: &Arguments) -> Result<Verifier> {
-    let Arguments { sender, keys, public_url, .. } = arguments;
-    let scheme = sender.scheme()?;
-    // Nothing runs here, so whose event it is matters only if `--set` says so.
-    let mut builder = Verifier::builder(scheme.clone()).allow_strangers_events();
-    let keys = keys.as_deref().filter(|_| scheme.algorithm().is_public_key());
-    if let Some(path) = keys {
-        builder = builder.named_keys(input::read_text(path)?);
-    }
-    let client_id = scheme.settings().iter().find(|setting| setting.name() == "client_id");
-    if let (None, Some(client_id)) = (keys, client_id) {
-        if client_id.value().is_none() {
-            let why = "gives out its keys only to its customers; give --keys, or --set client_id=… with your API secret as the secret";
-            return Err(format!("{} {why}", scheme.name()).into());
-        }
-        builder = builder.api_secret(sender.secrets()?.remove(0));
-    } else if !sender.secret_files.is_empty() || keys.is_none() && !scheme.publishes_keys() {
-        builder = sender.secrets()?.into_iter().fold(builder, VerifierBuilder::secret);
-    }
-    match (public_url, &sender.public_base_url) {
-        (Some(url), _) => Ok(builder.public_url(url).build()?),
-        (_, Some(base)) => Ok(builder.public_base_url(base).build()?),
-        _ if scheme.signs_url() => {
-            let why = "signs the URL; give the address that it calls with --public-base-url";
-            Err(format!("{} {why}", scheme.name()).into())
-        }
-        _ => Ok(builder.build()?),
-    }
 }
 
 /// Each cause's code and its words.
@@ -160,15 +135,6 @@ fn refused(verifier: &Verifier, error: &VerifyError, causes: &[(String, String)]
         "causes": causes.collect::<Value>(),
     });
     Report { is_success: false, lines, json }
-}
-
-/// The library names a preset as Rust code does.
-fn with_flags(message: impl Display) -> String {
-    message
-        .to_string()
-        .replace("`senders::", "`--sender ")
-        .replace("()`", "`")
-        .replace("`public_url`", "--public-url")
 }
 
 fn advice(kind: VerifyErrorKind, has_causes: bool) -> Option<&'static str> {

@@ -1,10 +1,12 @@
 //! Turns a delivery into the events to store.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 
 use crate::delivery::{Binding, Delivery, Key, Recorded, SIGNATURE_REUSED};
 use crate::handler::HandlerFuture;
 use crate::inbox::handle::{AcceptSettings, Inbox, Reader};
+use crate::inbox::keys::DataKeys;
 use crate::inbox::stored::StoredDelivery;
 use crate::inbox::tables::NewEvent;
 use crate::storage::{Owner, StoreError, StoreErrorKind, millis, transfer_time};
@@ -75,7 +77,8 @@ impl Inbox {
     /// Returns an error if the database refuses the write, is overloaded or times out. The timeout
     /// is 2 s, plus 1 s for each 2 MiB of the body or 2,048 items of a split batch. If a handler
     /// passes the error on with `?`, the sender gets a 503. Also returns an error if the delivery's
-    /// signature [has come with another body](StoreErrorKind::SignatureReused).
+    /// signature [has come with another body](StoreErrorKind::SignatureReused), or if the inbox is
+    /// encrypted and this handle [lacks its key](StoreErrorKind::MissingKey).
     pub async fn accept(&self, delivery: Delivery) -> Result<(), StoreError> {
         let record = &delivery.0;
         let parts = if self.settings.splits_batches { record.batch_items() } else { Vec::new() };
@@ -110,7 +113,12 @@ impl Inbox {
         };
         let events = if items.is_empty() { std::slice::from_ref(delivery) } else { &items };
         let arrivals = events.iter().map(|event| self.arrival(event, delivery, refusal.clone()));
-        store_unless_known(tables, arrivals.collect::<Result<_, _>>()?, batch).await
+        let arrivals = || arrivals.clone().collect::<Result<Vec<_>, _>>();
+        let store = |keys: Arc<DataKeys>| {
+            let (arrivals, batch) = (arrivals(), batch.clone());
+            async move { store_unless_known(tables, &keys, arrivals?, batch).await }
+        };
+        self.vault.write(store).await
     }
 
     /// `delivery` is `sent`, or one of its items.
@@ -128,10 +136,12 @@ impl Inbox {
         let (object, version) = call("latest_by", latest_by, delivery).unzip();
         let line = object.or_else(|| call("order_by", order_by, delivery));
         let action_field = sent.0.event().and_then(|event| event.scheme.action_field);
+        let signature_time =
+            record.signed_head.as_ref().map(|it| it.keep_for).filter(|time| !time.is_zero());
         let mut event = NewEvent {
             key: record.key().cloned().unwrap_or_else(|| record.unique_key()),
             delivery: StoredDelivery::of(delivery, action_field, trace_context)?,
-            keep_ms: *keep_ms,
+            keep_ms: signature_time.map_or(0, millis).max(*keep_ms),
             version: version.map(|version| i64::MIN.wrapping_add_unsigned(version)),
             order_key: line.map(|name| line_of(delivery, &name)),
             heeds_store: !sent.0.recorded.is_in_apps_transaction(),

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use futures_util::future::try_join_all;
 
 use crate::delivery::{Key, Record};
+use crate::inbox::keys::{DataKeys, Kind};
 use crate::inbox::state::State;
 use crate::inbox::tables::{Action, Change, Known, NewEvent, Tables};
 use crate::storage::StoreError;
@@ -30,23 +31,24 @@ impl Arrival {
 /// `false` if all are duplicates.
 pub(super) async fn store_unless_known(
     tables: &dyn Tables,
+    keys: &DataKeys,
     mut arrivals: Vec<Arrival>,
     batch: Option<Key>,
 ) -> Result<bool, StoreError> {
     if arrivals.len() > 1 {
-        let mut keys = HashSet::new();
-        arrivals.retain(|arrival| keys.insert(arrival.event.key.clone()));
+        let mut seen = HashSet::new();
+        arrivals.retain(|arrival| seen.insert(arrival.event.key.clone()));
     }
     let mut has_stored = false;
     if arrivals.iter().all(|arrival| arrival.former_keys.is_empty()) {
-        let are_new = insert(tables, &arrivals, batch).await?;
+        let are_new = insert(tables, keys, &arrivals, batch).await?;
         has_stored = are_new.contains(&true);
         let mut are_new = are_new.into_iter();
         arrivals.retain(|_| are_new.next() == Some(false));
     }
     for some in arrivals.chunks(COPIES_AT_ONCE) {
         let copies = some.iter().zip(find_copies(tables, some).await?);
-        let stored = copies.map(|(arrival, copy)| store_beside(tables, arrival, copy));
+        let stored = copies.map(|(arrival, copy)| store_beside(tables, keys, arrival, copy));
         has_stored |= try_join_all(stored).await?.contains(&true);
     }
     Ok(has_stored)
@@ -66,6 +68,7 @@ pub(super) async fn is_stored_whole(
 /// For an event that may be known. Returns `false` for a duplicate.
 async fn store_beside(
     tables: &dyn Tables,
+    keys: &DataKeys,
     arrival: &Arrival,
     mut copy: Option<(Key, Known)>,
 ) -> Result<bool, StoreError> {
@@ -83,6 +86,7 @@ async fn store_beside(
             {
                 let mut replacement = is_body_signed.then(|| event.clone());
                 replacement.iter_mut().for_each(|new| new.delivery.event.set_key(&key));
+                let replacement = replacement.map(|new| encrypted(keys, new));
                 if let Some(is_revived) = tables.revive(id, replacement).await? {
                     return Ok(is_revived);
                 }
@@ -90,20 +94,28 @@ async fn store_beside(
             }
             Some(_) => return Ok(false),
         };
-        if is_key_free && insert(tables, alone, None).await? == [true] {
+        if is_key_free && insert(tables, keys, alone, None).await? == [true] {
             return Ok(true);
         }
         copy = find_copies(tables, alone).await?.pop().flatten();
     }
 }
 
+fn encrypted(keys: &DataKeys, mut new: NewEvent) -> NewEvent {
+    keys.encrypt(Kind::Event, &mut new.delivery);
+    new.refusal = new.refusal.map(|error| keys.encrypt_error(&new.key, &error));
+    new
+}
+
 async fn insert(
     tables: &dyn Tables,
+    keys: &DataKeys,
     arrivals: &[Arrival],
     batch: Option<Key>,
 ) -> Result<Vec<bool>, StoreError> {
     let events = || arrivals.iter().map(|arrival| &arrival.event);
-    let are_new = tables.insert(events().cloned().collect(), batch).await?;
+    let are_new =
+        tables.insert(events().map(|new| encrypted(keys, new.clone())).collect(), batch).await?;
     for (event, _) in events().zip(&are_new).filter(|(_, is_new)| **is_new) {
         if let Some(cause) = &event.refusal {
             let key = event.key.as_str();

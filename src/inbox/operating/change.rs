@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use crate::inbox::event::row_id;
-use crate::inbox::filter::Filter;
+use crate::inbox::filter::{Filter, REFUSED_FIELDS};
 use crate::inbox::handle::Inbox;
 use crate::inbox::search;
 use crate::inbox::state::{EntryState, State};
@@ -105,6 +105,9 @@ impl Inbox {
     /// duplicate. If an erased event is running, its result is discarded. On SQLite, the deleted
     /// bytes are overwritten in the file and in its log.
     ///
+    /// A filter with only a sender, a scope, a tenant or times also [purges](Self::purge_refused) the
+    /// refused requests that meet it.
+    ///
     /// # Errors
     ///
     /// Returns an error if the filter is empty or names a consumer, or if the database fails or times
@@ -121,6 +124,9 @@ impl Inbox {
             ));
         }
         let erased = self.change_all(Action::Erase, filter).await?;
+        if filter.allow_only(&REFUSED_FIELDS, "").is_ok() {
+            self.purge_refused(filter).await?;
+        }
         self.tables.wipe_deleted().await.map(|()| erased)
     }
 

@@ -1,6 +1,7 @@
 //! Finds events.
 
 use std::collections::HashSet;
+use std::sync::Arc;
 
 use crate::delivery::{Delivery, Key};
 use crate::inbox::consumer::stored;
@@ -8,9 +9,11 @@ use crate::inbox::entry::Entry;
 use crate::inbox::event::row_id;
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
+use crate::inbox::keys::{Access, DataKeys};
 use crate::inbox::search;
-use crate::storage::StoreError;
+use crate::storage::{StoreError, StoreErrorKind};
 
+const UNREADABLE: &str = "(encrypted)";
 const MAX_PAGE: usize = 1000;
 const COUNTED_AT_ONCE: i64 = 20_000;
 
@@ -58,7 +61,29 @@ impl Inbox {
         entries.sort_by_cached_key(|entry| {
             (entry.id, entry.consumer().map(stored).map(str::to_owned))
         });
+        self.decrypt_errors(&mut entries).await?;
         Ok(entries)
+    }
+
+    /// An operator who has no key can still see all else.
+    async fn decrypt_errors(&self, entries: &mut [Entry]) -> Result<(), StoreError> {
+        let mut errors = Vec::new();
+        for Entry { key, last_error, history, .. } in entries {
+            let all = history.iter_mut().flat_map(|attempt| &mut attempt.error).chain(last_error);
+            errors.extend(all.filter(|it| DataKeys::looks_encrypted(it)).map(|it| (&*key, it)));
+        }
+        if errors.is_empty() {
+            return Ok(());
+        }
+        let keys = match self.vault.load(Access::Read).await {
+            Ok(keys) if keys.current().is_none() => return Ok(()),
+            Err(error) if error.kind() == StoreErrorKind::MissingKey => Arc::default(),
+            keys => keys?,
+        };
+        for (key, error) in errors {
+            *error = keys.decrypt_error(key, error).map_or(UNREADABLE.into(), |clear| clear.1);
+        }
+        Ok(())
     }
 
     /// Returns the entry with this dedup key, or `None` if the inbox has no such entry.
@@ -84,10 +109,10 @@ impl Inbox {
     ///
     /// # Errors
     ///
-    /// Returns an error if the database fails or times out, or if the stored delivery is damaged.
+    /// Returns an error if the database fails or times out, if the stored delivery is damaged, or
+    /// if the inbox is encrypted and this handle lacks its key.
     pub async fn delivery(&self, id: u64) -> Result<Option<Delivery>, StoreError> {
-        let stored = self.tables.delivery(row_id(id)).await?;
-        stored.map(|stored| stored.into_delivery(None)).transpose()
+        self.vault.delivery(row_id(id)).await
     }
 
     /// Returns how many entries meet `filter`. An event has one for each of its consumers.

@@ -1,8 +1,11 @@
 //! The figures that a dashboard or a probe asks for.
 
+use futures_util::future::try_join;
+
 use crate::inbox::consumer::NOBODY;
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::handle::Inbox;
+use crate::inbox::keys::Access;
 use crate::inbox::tables::Tables;
 use crate::storage::{STORE_TIMEOUT, StoreError, within};
 
@@ -53,14 +56,16 @@ impl Inbox {
     /// Checks that the inbox can accept a delivery now. Use this for a health check or a readiness
     /// probe.
     ///
-    /// The check changes nothing, and takes the same time however many events the inbox holds.
+    /// The check changes no event, and takes the same time however many events the inbox holds.
     ///
     /// # Errors
     ///
     /// Returns an error if the database is unavailable, locked or read-only, or does not answer
-    /// within 2 s. On SQLite it also fails if the disk is full.
+    /// within 2 s. On SQLite it also fails if the disk is full. It also fails if the inbox is encrypted
+    /// and this handle lacks its key.
     pub async fn health(&self) -> Result<(), StoreError> {
-        within(STORE_TIMEOUT, self.tables.check_writable()).await
+        let checks = try_join(self.tables.check_writable(), self.vault.load(Access::Serve));
+        within(STORE_TIMEOUT, checks).await.map(drop)
     }
 }
 

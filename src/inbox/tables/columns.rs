@@ -2,17 +2,23 @@
 
 use bytes::Bytes;
 
+use super::encrypting::{Errors, KeyringRow};
 use super::rows::{Head, HeldJob, Progress, Queue, TakenJob};
 use crate::inbox::consumer::{Consumer, NOBODY, from_stored};
 use crate::inbox::counts::{Backlog, Counts};
 use crate::inbox::state::{EntryState, State};
+use crate::inbox::stored::{Content, StoredDelivery};
 use crate::inbox::time::{Time, duration, from_millis};
-use crate::inbox::{entry::Entry, event::Event, history, stored::StoredDelivery};
+use crate::inbox::{entry::Entry, event::Event, history, refused_count::RefusedCount};
 use crate::inbox::{filter::Filter, limit::Limit, rule::Rule};
 
 pub(super) const CONSUMERS: &str =
     "SELECT revision, name, is_removed, sender, scope, tenant, event_type
     FROM hookproof_inbox_consumers ORDER BY name";
+pub(super) const KEYRING: &str =
+    "SELECT revision, data_key, wrapped_keys FROM hookproof_inbox_keyring";
+pub(super) const HAS_ENCRYPTED_BODIES: &str = "SELECT count(data_key)
+    FROM (SELECT data_key FROM hookproof_inbox_bodies ORDER BY event DESC LIMIT 1000) AS newest";
 pub(super) const RULES: &str =
     "SELECT sender, scope, tenant, consumer, per_second, concurrency, each_tenant
     FROM hookproof_inbox_rules ORDER BY sender, scope, tenant, consumer, each_tenant";
@@ -84,8 +90,34 @@ pub(super) trait Columns {
         Ok(StoredDelivery {
             event: self.event()?,
             retention_ms: self.optional_integer()?.unwrap_or_default(),
-            request: self.text()?.unwrap_or_default(),
-            body: self.bytes()?.unwrap_or_default(),
+            content: Content {
+                data_key: self.optional_integer()?,
+                request: self.text()?,
+                body: self.bytes()?.unwrap_or_default(),
+            },
+        })
+    }
+
+    fn keyring(&mut self) -> Result<KeyringRow, Self::Error> {
+        let (revision, data_key) = (self.integer()?, self.integer()?);
+        Ok(KeyringRow { revision, data_key, wrapped_keys: self.text()?.unwrap_or_default() })
+    }
+
+    fn errors(&mut self) -> Result<(Event, Errors), Self::Error> {
+        let (event, consumer) = (self.event()?, self.text()?.unwrap_or_default());
+        let (last_error, history) = (self.text()?, self.text()?);
+        let errors = Errors { event: event.id, consumer, last_error, history };
+        Ok((event, errors))
+    }
+
+    fn refused_count(&mut self) -> Result<RefusedCount, Self::Error> {
+        Ok(RefusedCount {
+            sender: self.outside_text()?.unwrap_or_default(),
+            scope: self.outside_text()?.unwrap_or_default(),
+            tenant: self.outside_text()?,
+            kept: self.integer()?.unsigned_abs(),
+            bytes: self.integer()?.unsigned_abs(),
+            dropped: self.integer()?.unsigned_abs(),
         })
     }
 

@@ -4,6 +4,8 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use tokio::sync::watch;
 
+use super::encrypting::KeyTables;
+use super::refusing::RefusedTables;
 use super::rows::*;
 use crate::delivery::Key;
 use crate::inbox::consumer::{Consumer, Consumers};
@@ -15,8 +17,11 @@ use crate::inbox::stored::StoredDelivery;
 use crate::storage::StoreFuture;
 
 /// Each call is one transaction, and is on disk when it returns. Times are the database's, in Unix
-/// milliseconds.
-pub(in crate::inbox) trait Tables: Send + Sync {
+/// milliseconds. A call that writes a body fails with `MissingKey` unless that is under the inbox's
+/// current data key, or the inbox has none and the body is in clear text.
+pub(in crate::inbox) trait Tables:
+    KeyTables + RefusedTables + Send + Sync
+{
     /// The table's or the file's name.
     #[cfg(feature = "metrics")]
     fn name(&self) -> String;

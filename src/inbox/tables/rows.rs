@@ -6,7 +6,6 @@ use std::sync::Arc;
 use crate::delivery::Key;
 use crate::inbox::event::Event;
 use crate::inbox::filter::Filter;
-use crate::inbox::history;
 use crate::inbox::rule::Gate;
 use crate::inbox::state::State;
 use crate::inbox::stored::StoredDelivery;
@@ -78,13 +77,9 @@ pub(in crate::inbox) struct JobResult {
     pub(in crate::inbox) state: State,
     /// Until the job is due again. `None` leaves it at its old place in its queue.
     pub(in crate::inbox) delay_ms: Option<i64>,
+    /// These two are left out unless they are under the inbox's current data key, if it has one.
     pub(in crate::inbox) error: Option<String>,
-}
-
-impl JobResult {
-    pub(super) fn history_line(&self) -> Option<String> {
-        self.error.as_deref().map(|error| history::line(self.started_at, error))
-    }
+    pub(in crate::inbox) history_line: Option<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

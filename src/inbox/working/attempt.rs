@@ -18,10 +18,11 @@ use crate::delivery::{Delivery, Hold, Key, Run};
 use crate::handler::{
     HandlerError, HandlerErrorKind, Interruption, LeftoverWork, Timeout, call, shorten,
 };
+use crate::inbox::keys::Access;
 use crate::inbox::state::State;
 use crate::inbox::tables::{Cause, JobResult, Lease, TakenJob};
 use crate::inbox::time::duration;
-use crate::storage::{StoreError, millis};
+use crate::storage::{STORE_TIMEOUT, StoreError, millis, within};
 
 const MAX_ERROR_CHARS: usize = 2000;
 const PANICKED: &str = "the handler panicked";
@@ -32,7 +33,7 @@ const NOT_COMMITTED: &str =
 enum Handling {
     Handled,
     Unrouted,
-    /// No route is for the event's sender.
+    /// No route is for the event's sender, or this worker cannot get its key.
     ForOtherWorker,
     Postponed(Duration),
     Failed {
@@ -56,7 +57,8 @@ enum Call {
 struct Attempt {
     ended: Ended,
     key: Key,
-    delivery: Result<Delivery, StoreError>,
+    /// `None` if this worker cannot get its key.
+    delivery: Option<Result<Delivery, StoreError>>,
     hold: Arc<Hold>,
     span: Span,
     /// It leaves out the attempts that lapsed, which may have been another event's fault.
@@ -68,8 +70,10 @@ struct Attempt {
 /// Gives `jobs` to one call of the handler.
 pub(super) async fn run(settings: Arc<Settings>, jobs: Vec<(TakenJob, Lease)>) -> Vec<Ended> {
     let (started, is_shared) = (Instant::now(), jobs.len() > 1);
-    let attempts: Vec<_> =
-        jobs.into_iter().map(|(job, lease)| Attempt::new(&settings, job, lease)).collect();
+    let mut attempts = Vec::with_capacity(jobs.len());
+    for (job, lease) in jobs {
+        attempts.push(Attempt::new(&settings, job, lease).await);
+    }
     let span = match &attempts[..] {
         [only] => only.span.clone(),
         _ => tracing::info_span!(
@@ -79,14 +83,16 @@ pub(super) async fn run(settings: Arc<Settings>, jobs: Vec<(TakenJob, Lease)>) -
         ),
     };
     let handle = async {
-        let deliveries = attempts.iter().filter_map(|it| it.delivery.as_ref().ok().cloned());
+        let deliveries =
+            attempts.iter().filter_map(|it| it.delivery.as_ref()?.as_ref().ok().cloned());
         let mut call = call_handler(&settings, deliveries.collect()).await;
         let (mut results, elapsed) = (Vec::new().into_iter(), started.elapsed());
         if let Call::Returned(returned) = &mut call {
             results = std::mem::take(returned).into_iter();
         }
         let handling = |attempt: &Attempt| match (&attempt.delivery, &call) {
-            (Err(error), _) => {
+            (None, _) => Handling::ForOtherWorker,
+            (Some(Err(error)), _) => {
                 attempt.failure(&settings, &HandlerError::permanent(error.to_string()))
             }
             (_, Call::Broken(error)) => attempt.breakdown(&settings, error, is_shared),
@@ -103,7 +109,13 @@ pub(super) async fn run(settings: Arc<Settings>, jobs: Vec<(TakenJob, Lease)>) -
     let handlings: Vec<_> = handlings.unwrap_or_else(|_| {
         attempts.iter().map(|it| it.breakdown(&settings, &PANICKED.into(), is_shared)).collect()
     });
-    let (elapsed, pairs) = (started.elapsed(), attempts.into_iter().zip(handlings));
+    let elapsed = started.elapsed();
+    // The tables take no error under a data key that was replaced while the handler ran.
+    let has_error = |it: &Handling| matches!(it, Handling::Failed { .. } | Handling::Suspected(_));
+    if settings.vault.keyring.is_some() && handlings.iter().any(has_error) {
+        _ = Box::pin(within(STORE_TIMEOUT, settings.vault.load(Access::Serve))).await;
+    }
+    let pairs = attempts.into_iter().zip(handlings);
     pairs.map(|(attempt, handling)| attempt.end(&settings, handling, elapsed)).collect()
 }
 
@@ -145,20 +157,17 @@ async fn call_handler(settings: &Settings, deliveries: Vec<Delivery>) -> Call {
 }
 
 impl Attempt {
-    fn new(settings: &Settings, job: TakenJob, lease: Lease) -> Self {
+    async fn new(settings: &Settings, job: TakenJob, lease: Lease) -> Self {
         let TakenJob { queue, progress: job, delivery: stored, .. } = job;
         let (key, retention) = (stored.event.key(), duration(stored.retention_ms));
         let hold =
             Arc::new(Hold { event: lease.event, owner: lease.owner, awaits_commit: false.into() });
         let (attempt, consumer) =
             (job.attempts.try_into().unwrap_or(u32::MAX), settings.consumer.clone());
-        let delivery = stored.into_delivery(Some(Run {
-            attempt,
-            consumer,
-            trace_context: None,
-            hold: hold.clone(),
-        }));
-        let readable = delivery.as_ref().ok();
+        let run = Run { attempt, consumer, trace_context: None, hold: hold.clone() };
+        let stored = settings.vault.decrypt(Access::Serve, stored).await;
+        let delivery = stored.ok().map(|stored| stored?.into_delivery(Some(run)));
+        let readable = delivery.as_ref().and_then(|delivery| delivery.as_ref().ok());
         let span = tracing::info_span!(
             "inbox",
             key = key.as_str(),
@@ -226,12 +235,13 @@ impl Attempt {
             self.ended.is_left_to_commit = true;
         }
         let Self { mut ended, key, delivery, span, .. } = self;
-        let delivery = delivery.ok();
+        let delivery = delivery.and_then(Result::ok);
         let Some((kind, retry_in)) = apply(handling, &mut ended.result) else {
             ended.other_sender = delivery.map(|delivery| delivery.sender().to_owned());
             return ended;
         };
-        let (entry_id, error) = (ended.result.lease.event, ended.result.error.clone());
+        let (entry_id, error) = (ended.result.lease.event, ended.result.error.take());
+        error.iter().for_each(|error| ended.set_error(&settings.vault, &key, error));
         let outcome = AttemptOutcome {
             kind,
             entry_id,

@@ -16,6 +16,7 @@ use crate::handler::{DEFAULT_LEASE, HandlerError, clamp_lease};
 use crate::inbox::consumer::DEFAULT;
 use crate::inbox::filter::Filter;
 use crate::inbox::handle::Inbox;
+use crate::inbox::keys::Access;
 use crate::storage::{CENTURY, StoreError};
 
 /// More than any process can run, and little enough to count with.
@@ -78,6 +79,7 @@ impl Inbox {
     ) -> WorkerBuilder<TAKES_BATCHES> {
         let settings = Settings {
             tables: self.tables.clone(),
+            vault: self.vault.clone(),
             handler,
             consumer: DEFAULT.into(),
             concurrency: 8,
@@ -259,6 +261,7 @@ impl<const TAKES_BATCHES: bool> WorkerBuilder<TAKES_BATCHES> {
     /// Returns an error if the consumer is unknown, or if the database fails or times out.
     pub async fn try_spawn(self) -> Result<Worker, StoreError> {
         self.settings.tables.consumers().await?.find_active(&self.settings.consumer)?;
+        self.settings.vault.load(Access::Serve).await?;
         Ok(self.spawn())
     }
 
@@ -294,7 +297,8 @@ impl<const TAKES_BATCHES: bool> WorkerBuilder<TAKES_BATCHES> {
     /// Returns an error if the database fails or times out. A handler's failure is not an error of
     /// this method.
     pub async fn run_until_idle_within(self, limit: Duration) -> Result<bool, StoreError> {
-        until_idle::run(self.settings.tables.clone(), self.start(Until::Idle), limit).await
+        let (tables, vault) = (self.settings.tables.clone(), self.settings.vault.clone());
+        until_idle::run(&*tables, &vault, self.start(Until::Idle), limit).await
     }
 
     fn start(mut self, until: Until) -> Worker {

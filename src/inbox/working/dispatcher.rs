@@ -12,9 +12,10 @@ use super::rules::{Rules, RulesWatch};
 use super::scout::{self, Report, Survey};
 use super::settings::{ERROR_PAUSE, POLL_INTERVAL, Phase, Settings};
 use super::suspects::{Step, SuspectTurns};
+use crate::inbox::keys::{Access, rewrite_in_background};
 use crate::inbox::state::State;
 use crate::inbox::tables::{Grain, HeldJob};
-use crate::storage::{STORE_TIMEOUT, StoreError, millis, within};
+use crate::storage::{STORE_TIMEOUT, StoreError, StoreErrorKind, millis, within};
 
 /// How soon to look again whether another worker's suspect has ended.
 const SUSPECT_POLL: Duration = Duration::from_millis(500);
@@ -34,6 +35,8 @@ pub(super) struct Dispatcher {
     /// Those that this worker may run, by the latest poll.
     known_suspects: Vec<HeldJob>,
     rules_watch: Arc<RulesWatch>,
+    /// Whether the inbox has this worker's consumer, and the worker has the inbox's key.
+    can_run: bool,
     reports: mpsc::Receiver<Report>,
     survey_requests: Arc<Notify>,
     next_poll: Instant,
@@ -59,6 +62,7 @@ impl Dispatcher {
             suspects: SuspectTurns::new(),
             known_suspects: Vec::new(),
             rules_watch: rules_watch.clone(),
+            can_run: true,
             reports,
             survey_requests: survey_requests.clone(),
             next_poll: Instant::now(),
@@ -78,6 +82,7 @@ impl Dispatcher {
             () = scout::run(&settings, &survey_requests, reporter) => Ok(()),
             () = rules_watch.run(&*settings.tables) => Ok(()),
             () = settings.tables.listen(settings.idle_poll_interval.is_none()), if lasts => Ok(()),
+            () = rewrite_in_background(&settings.vault), if lasts => Ok(()),
             () = gauges, if lasts => Ok(()),
         }
     }
@@ -239,7 +244,8 @@ impl Dispatcher {
     /// Reads the rules, and the leases and the suspects of all workers.
     async fn poll(&mut self) -> Result<(), StoreError> {
         self.is_dormant.send_replace(false);
-        self.read_rules().await?;
+        let has_key = self.read_key().await?;
+        self.read_rules(has_key).await?;
         let (settings, started) = (self.settings.clone(), Instant::now());
         let mut jobs = settings.tables.held_jobs().await?;
         self.recovery.note_duration(started.elapsed());
@@ -247,7 +253,7 @@ impl Dispatcher {
         // Only one worker at a time runs a suspect.
         let is_turn_taken = jobs.iter().any(HeldJob::runs_alone);
         // A worker must not judge another's events by its own limits.
-        jobs.retain(|job| job.consumer == *settings.consumer);
+        jobs.retain(|job| job.consumer == *settings.consumer && has_key);
         jobs.retain(|job| job.state == State::Erased || settings.takes(&job.event));
         let is_idle = std::mem::replace(&mut self.is_quiet, jobs.is_empty()) && jobs.is_empty();
         self.known_suspects = jobs.extract_if(.., |job| job.state == State::Suspect).collect();
@@ -277,23 +283,37 @@ impl Dispatcher {
         Ok(())
     }
 
-    async fn read_rules(&mut self) -> Result<(), StoreError> {
+    /// Returns whether this worker can open the inbox.
+    async fn read_key(&mut self) -> Result<bool, StoreError> {
+        match self.settings.vault.load(Access::Serve).await {
+            Err(error) if error.kind() != StoreErrorKind::MissingKey => Err(error),
+            loaded => self.is_met(loaded),
+        }
+    }
+
+    /// A worker that lasts waits for what it needs, and one that ends by itself fails.
+    fn is_met<T>(&self, need: Result<T, StoreError>) -> Result<bool, StoreError> {
+        match need {
+            Ok(_) => Ok(true),
+            Err(error) if self.until == Until::Idle => Err(error),
+            Err(error) => {
+                tracing::error!(error = error.to_string(), "a worker can run nothing");
+                Ok(false)
+            }
+        }
+    }
+
+    async fn read_rules(&mut self, has_key: bool) -> Result<(), StoreError> {
         let settings = self.settings.clone();
         let consumers = settings.tables.consumers().await?;
-        let is_known = match consumers.find_active(&settings.consumer) {
-            Err(error) if self.until == Until::Idle => return Err(error),
-            found => found
-                .inspect_err(|error| {
-                    tracing::error!(error = error.to_string(), "a worker can run nothing")
-                })
-                .is_ok(),
-        };
+        let can_run = self.is_met(consumers.find_active(&settings.consumer))? && has_key;
         let (revision, before) = (consumers.revision, self.places.rules.revision);
-        if before != Some(revision) {
-            self.places.set_rules(match is_known {
+        if before != Some(revision) || can_run != self.can_run {
+            self.places.set_rules(match can_run {
                 true => Rules::new(revision, &settings.consumer, settings.tables.rules().await?),
                 false => Rules::pausing_all(revision),
             });
+            self.can_run = can_run;
             // With many queues, the scout may not look again for seconds.
             if before.is_some() {
                 self.survey().await?;

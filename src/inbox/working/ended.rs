@@ -2,6 +2,9 @@ use tokio::time::Instant;
 use tracing::Span;
 
 use super::outcome::{AttemptOutcome, AttemptOutcomeKind as Kind};
+use crate::delivery::Key;
+use crate::inbox::history;
+use crate::inbox::keys::Vault;
 use crate::inbox::state::State;
 use crate::inbox::tables::{Cause, JobResult, Lease, Progress, Queue, Verdict};
 
@@ -32,6 +35,7 @@ impl Ended {
             state: if job.is_alone { State::Suspect } else { State::Pending },
             delay_ms: None,
             error: None,
+            history_line: None,
         };
         Self {
             result,
@@ -42,6 +46,13 @@ impl Ended {
             ended_at: Instant::now(),
             is_in_doubt: false,
         }
+    }
+
+    pub(super) fn set_error(&mut self, vault: &Vault, key: &Key, error: &str) {
+        let keys = vault.known().unwrap_or_default();
+        let encrypt = |text: &str| keys.encrypt_error(key, text);
+        self.result.history_line = Some(history::line(self.result.started_at, error, encrypt));
+        self.result.error = Some(encrypt(error));
     }
 
     /// What to report, given what the database made of the result.

@@ -68,7 +68,7 @@ pub(super) struct News {
     pub(super) has_recorded: bool,
     /// A queue has run out of due jobs, or a job will be due later.
     pub(super) needs_survey: bool,
-    /// A job has become a suspect, or the rules have changed.
+    /// A job has become a suspect, or the rules or the keys may have changed.
     pub(super) needs_poll: bool,
     pub(super) refusal: Option<Refusal>,
 }
@@ -244,7 +244,7 @@ impl Places {
         }
         news.has_recorded = true;
         news.needs_survey |= result.delay_ms.is_some();
-        news.needs_poll |= result.state == State::Suspect;
+        news.needs_poll |= result.state == State::Suspect || result.cause == Cause::HandBack;
         if let Some((outcome, span)) = ended.into_outcome(verdict) {
             let _entered = span.enter();
             outcome.log();

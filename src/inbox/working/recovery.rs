@@ -146,7 +146,9 @@ async fn lapse(settings: &Settings, job: &HeldJob) -> Ended {
     let Progress { attempts, lapses, is_alone, .. } = job.progress;
     let has_reached = |limit| lapses + 1 >= limit || attempts >= settings.retry.max_attempts;
     let mut ended = Ended::handed_back(&job.progress, lease_of(job), None);
-    (ended.result.cause, ended.result.error) = (Cause::Lapse, Some(LAPSE_ERROR.to_owned()));
+    let key = job.event.key();
+    ended.result.cause = Cause::Lapse;
+    ended.set_error(&settings.vault, &key, LAPSE_ERROR);
     if !(is_alone && has_reached(LAPSES_UNTIL_DEAD) && job.state == State::Running) {
         let is_suspect = has_reached(LAPSES_UNTIL_SUSPECT);
         ended.result.state = if is_suspect { State::Suspect } else { State::Pending };
@@ -154,15 +156,14 @@ async fn lapse(settings: &Settings, job: &HeldJob) -> Ended {
     }
     ended.result.state = State::Dead;
     // The hooks must hear of it even if its delivery cannot be read.
-    let stored = settings.tables.delivery(job.event.id).await.ok().flatten();
-    let key = job.event.key();
+    let delivery = settings.vault.delivery(job.event.id).await.ok().flatten();
     let span = tracing::info_span!("inbox", key = key.as_str(), consumer = &*settings.consumer);
     let outcome = AttemptOutcome {
         kind: AttemptOutcomeKind::Dead,
         entry_id: job.event.id,
         key,
-        delivery: stored.and_then(|stored| stored.into_delivery(None).ok()),
-        error: ended.result.error.clone(),
+        delivery,
+        error: Some(LAPSE_ERROR.to_owned()),
         retry_in: None,
         elapsed: None,
     };

@@ -44,7 +44,7 @@ impl Rules {
         rules
     }
 
-    /// For a consumer that the inbox does not have.
+    /// For a worker that can run nothing.
     pub(super) fn pausing_all(revision: i64) -> Self {
         Self::new(revision, "", vec![Rule { filter: Filter::new(), limit: None }])
     }

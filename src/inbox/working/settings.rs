@@ -15,6 +15,7 @@ use crate::delivery::Delivery;
 use crate::handler::{HandlerError, shutdown_patience};
 use crate::inbox::event::Event;
 use crate::inbox::filter::Filter;
+use crate::inbox::keys::Vault;
 use crate::inbox::tables::{Grain, Tables};
 use crate::storage::{StoreError, within};
 
@@ -28,6 +29,7 @@ pub(super) type Handler = Box<dyn Fn(Vec<Delivery>) -> Results + Send + Sync>;
 
 pub(super) struct Settings {
     pub(super) tables: Arc<dyn Tables>,
+    pub(super) vault: Arc<Vault>,
     pub(super) handler: Handler,
     pub(super) consumer: Arc<str>,
     /// How many calls of the handler run at once.

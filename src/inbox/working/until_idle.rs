@@ -1,12 +1,12 @@
 //! Awaits a worker that ends by itself, for a process that then ends or is frozen.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::timeout;
 
 use super::settings::Phase;
 use super::worker::Worker;
+use crate::inbox::keys::{Vault, rewrite_outdated};
 use crate::inbox::tables::Tables;
 use crate::storage::StoreError;
 
@@ -14,7 +14,8 @@ const MAX_SWEEP_TIME: Duration = Duration::from_secs(5);
 
 /// Returns whether the worker became idle in time.
 pub(super) async fn run(
-    tables: Arc<dyn Tables>,
+    tables: &dyn Tables,
+    vault: &Vault,
     worker: Worker,
     limit: Duration,
 ) -> Result<bool, StoreError> {
@@ -24,9 +25,16 @@ pub(super) async fn run(
             worker.0.stop_within(shutdown_time).await;
             return Ok(false);
         };
-        ended.map_err(|_| StoreError::new("the worker broke off"))?.map(|()| true)
+        ended.map_err(|_| StoreError::new("the worker broke off"))??;
+        // This comes last, since the worker would pass over a job whose row is being encrypted.
+        if let Ok(Err(error)) =
+            timeout(MAX_SWEEP_TIME.min(shutdown_time), rewrite_outdated(vault)).await
+        {
+            tracing::warn!(error = error.to_string(), "encrypting the older rows failed");
+        }
+        Ok(true)
     };
-    tokio::join!(work, timeout(MAX_SWEEP_TIME.min(limit), sweep(&*tables))).0
+    tokio::join!(work, timeout(MAX_SWEEP_TIME.min(limit), sweep(tables))).0
 }
 
 /// Such a process leaves no time for the background task that deletes expired rows.

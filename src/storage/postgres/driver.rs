@@ -64,14 +64,19 @@ impl Failure {
 
     /// Takes no detail from the server, since that can quote a whole row.
     pub(super) fn refusal(sql_state: &str, message: &str) -> Self {
-        let is_locked = sql_state == LOCK_NOT_AVAILABLE;
-        let kind = if is_locked { StoreErrorKind::TimedOut } else { StoreErrorKind::Unavailable };
+        let kind = match sql_state {
+            LOCK_NOT_AVAILABLE => StoreErrorKind::TimedOut,
+            OTHER_DATA_KEY => StoreErrorKind::MissingKey,
+            _ => StoreErrorKind::Unavailable,
+        };
         let error = StoreError::of(kind, format!("PostgreSQL: {message} ({sql_state})"));
         Self { cause: Cause::of_sql_state(sql_state), sql_state: sql_state.to_owned(), error }
     }
 }
 
 pub(super) const LOCK_NOT_AVAILABLE: &str = "55P03";
+/// The inbox's own functions raise this.
+const OTHER_DATA_KEY: &str = "HP001";
 
 impl From<Failure> for StoreError {
     fn from(failure: Failure) -> Self {

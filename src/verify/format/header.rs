@@ -79,6 +79,11 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
         Ok(Authenticated { key_index, headers, facts: None })
     }
 
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(super) fn is_in_time(&self, config: &Config, body: &[u8], now: SystemTime) -> bool {
+        config.check_time(self.signed_at, body, now).is_ok()
+    }
+
     /// Returns the list's timestamp item.
     #[inline]
     fn read_signature_list(

@@ -59,6 +59,21 @@ impl<'scheme, 'a> Evidence<'scheme, 'a> {
         evidence.verify(config, request, now)
     }
 
+    /// Whether the request would pass if its signature did.
+    #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+    pub(super) fn lacks_only_key(
+        &self,
+        config: &Config,
+        request: RawRequest<'a, impl Headers + ?Sized>,
+        now: SystemTime,
+    ) -> bool {
+        match self {
+            Self::Header(evidence) => evidence.is_in_time(config, request.body, now),
+            Self::Recipe(own) => recipe::lacks_only_key(*own, config, request, now),
+            Self::Custom => true,
+        }
+    }
+
     #[inline(never)]
     fn verify_other(
         &self,

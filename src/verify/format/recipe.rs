@@ -32,16 +32,9 @@ pub(in crate::verify) fn verify<'a>(
     now: SystemTime,
 ) -> Result<Authenticated<'a>, Failure> {
     let RawRequest { line, headers, body, .. } = request;
-    let target = public_url::called_target(config.public_target.as_deref(), line);
     let scheme = config.scheme.description();
-    let incoming = Incoming {
-        scheme,
-        base_url: &config.base_url,
-        line: RequestLine { target: &target, ..line },
-        headers: &headers,
-        body,
-    };
-    let offers = recipe.read(&incoming).map_err(|refusal| (Progress::Unusable, refusal.into()))?;
+    let offers =
+        read(recipe, config, request).map_err(|refusal| (Progress::Unusable, refusal.into()))?;
     let (key_index, mut offer) = first_passing(config, offers, now)?;
     config.check_account(body).map_err(|fault| (Progress::Signed, fault))?;
     if config.public_target.is_some() {
@@ -49,6 +42,34 @@ pub(in crate::verify) fn verify<'a>(
         offer.facts.signed_query = offer.facts.signed_query.and(line.query_range());
     }
     Ok(Authenticated::of_facts(scheme, headers, key_index, offer.facts))
+}
+
+#[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
+pub(super) fn lacks_only_key(
+    recipe: &dyn Recipe,
+    config: &Config,
+    request: RawRequest<'_, impl Headers + ?Sized>,
+    now: SystemTime,
+) -> bool {
+    let is_sound = |offer: &Offer| {
+        offer.flaw.is_none() && offer.body_matches && check_claims(config, offer, now).is_ok()
+    };
+    read(recipe, config, request).is_ok_and(|offers| offers.iter().any(is_sound))
+}
+
+fn read(
+    recipe: &dyn Recipe,
+    config: &Config,
+    RawRequest { line, headers, body, .. }: RawRequest<'_, impl Headers + ?Sized>,
+) -> Result<Vec<Offer>, Refusal> {
+    let target = public_url::called_target(config.public_target.as_deref(), line);
+    recipe.read(&Incoming {
+        scheme: config.scheme.description(),
+        base_url: &config.base_url,
+        line: RequestLine { target: &target, ..line },
+        headers: &headers,
+        body,
+    })
 }
 
 fn first_passing(

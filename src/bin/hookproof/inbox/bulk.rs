@@ -28,6 +28,8 @@ pub(super) enum Change {
 pub(super) struct Plan {
     change: Change,
     filter: Filter,
+    /// Whose refused requests it erases too.
+    refused_of: Option<Filter>,
     may_be_done: bool,
     is_confirmed: bool,
 }
@@ -59,7 +61,8 @@ impl Plan {
             }
         };
         let may_be_done = arguments.filter.state.is_none_or(|state| state == State::Done);
-        Ok(Self { change, filter, may_be_done, is_confirmed: arguments.yes })
+        let refused_of = arguments.filter.origin_of_refused().filter(|_| change == Change::Erase);
+        Ok(Self { change, filter, refused_of, may_be_done, is_confirmed: arguments.yes })
     }
 
     /// Refuses a replay whose events are there, but not their bodies.
@@ -101,7 +104,18 @@ impl Plan {
             format!("this would {verb} {events}; add --yes to do it")
         };
         let json = json!({ "matched": matched, "confirmed": self.is_confirmed, past: changed });
-        Ok(Report { is_success: self.is_confirmed, lines: vec![line], json })
+        let lines = [line].into_iter().chain(self.erase_refused(inbox).await?).collect();
+        Ok(Report { is_success: self.is_confirmed, lines, json })
+    }
+
+    /// Returns a line to print, if there are any.
+    async fn erase_refused(&self, inbox: &Inbox) -> Result<Option<String>> {
+        let Some(origin) = &self.refused_of else { return Ok(None) };
+        Ok(match self.is_confirmed {
+            _ if inbox.refused_counts(origin).await?.is_empty() => None,
+            true => Some(format!("erased {} refused", inbox.purge_refused(&self.filter).await?)),
+            false => Some("it would also erase the refused requests that meet the filter".into()),
+        })
     }
 
     /// Touches no more events than were announced.

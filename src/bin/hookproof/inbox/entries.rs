@@ -1,5 +1,6 @@
 //! `find`, `show` and `dead`.
 
+use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
@@ -9,9 +10,13 @@ use serde_json::{Value, json};
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 
-use crate::Result;
 use crate::output::{Report, code, table};
+use crate::{Result, saved};
 
+const NO_SIGNATURE: &str = "the event's signature is not kept; a receiver keeps those of future events \
+    for the time that it is given with `keep_signatures`";
+const NO_SIGNATURE_OF_ITEM: &str =
+    "the event was split from a batch, so it has no signature of its own";
 const HEADING: [&str; 11] = [
     "ID",
     "RECEIVED",
@@ -31,11 +36,11 @@ const HEADING: [&str; 11] = [
 pub(super) struct Page {
     /// Start after this id
     #[arg(long, value_name = "ID", default_value_t = 0)]
-    after: u64,
+    pub(super) after: u64,
     /// List at most this many
     #[arg(long, value_name = "COUNT", default_value_t = 100)]
     #[arg(value_parser = clap::value_parser!(u16).range(1..=1000))]
-    limit: u16,
+    pub(super) limit: u16,
 }
 
 impl Page {
@@ -78,6 +83,7 @@ pub(super) async fn show(
     filter: Filter,
     id: u64,
     shows_body: bool,
+    request_file: Option<&Path>,
 ) -> Result<Report> {
     let entries = inbox.find(&filter.entry_ids(id..=id), 0, 1).await?;
     let Some(entry) = entries.first() else {
@@ -90,8 +96,15 @@ pub(super) async fn show(
         });
     };
     let mut rows = entries.iter().map(details).collect::<Vec<_>>().join(&("", String::new()));
-    let delivery = if shows_body { inbox.delivery(id).await? } else { None };
-    let body = delivery.as_ref().map(|delivery| delivery.body());
+    let delivery =
+        if shows_body || request_file.is_some() { inbox.delivery(id).await? } else { None };
+    if let Some(path) = request_file {
+        let delivery = delivery.as_ref().ok_or(NO_SIGNATURE)?;
+        let why = if delivery.item_index().is_some() { NO_SIGNATURE_OF_ITEM } else { NO_SIGNATURE };
+        saved::write(path, &delivery.signed_request().ok_or(why)?)?;
+        rows.push(("REQUEST", format!("is in {path:?}, for `hookproof verify`")));
+    }
+    let body = delivery.as_ref().filter(|_| shows_body).map(|delivery| delivery.body());
     let (text, base64) =
         (body.and_then(|body| str::from_utf8(body).ok()), body.map(|body| STANDARD.encode(body)));
     let note = match (text, &base64) {
@@ -134,7 +147,7 @@ fn listing<const COLUMNS: usize>(
     lines
 }
 
-fn cell(text: Option<&str>) -> String {
+pub(super) fn cell(text: Option<&str>) -> String {
     text.filter(|text| !text.is_empty()).unwrap_or("-").to_owned()
 }
 
@@ -183,7 +196,7 @@ fn full_object(entry: &Entry) -> Value {
 }
 
 /// `None` for a damaged row's time, which must not hide the other rows.
-fn rfc3339(time: SystemTime) -> Option<String> {
+pub(super) fn rfc3339(time: SystemTime) -> Option<String> {
     let seconds = time.duration_since(UNIX_EPOCH).ok()?.as_secs();
     OffsetDateTime::from_unix_timestamp(seconds.try_into().ok()?).ok()?.format(&Rfc3339).ok()
 }

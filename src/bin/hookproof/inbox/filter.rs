@@ -92,7 +92,7 @@ fn with<T: Clone>(filter: Filter, value: &Option<T>, set: fn(Filter, T) -> Filte
 }
 
 impl Origin {
-    fn to_filter(&self) -> Filter {
+    pub(super) fn to_filter(&self) -> Filter {
         let filter = with(Filter::new(), &self.sender, Filter::sender);
         with(with(filter, &self.scope, Filter::scope), &self.tenant, Filter::tenant)
     }
@@ -119,6 +119,15 @@ impl Events {
 impl Flags {
     pub(super) fn has_consumer(&self) -> bool {
         self.consumer.consumer.is_some()
+    }
+
+    /// Its sender, scope and tenant, if the filter has nothing that a refused request lacks.
+    pub(super) fn origin_of_refused(&self) -> Option<Filter> {
+        let Self { consumer, events, event_id, id, state, .. } = self;
+        let texts = [&consumer.consumer, &events.event_type, event_id];
+        let is_for_events =
+            texts.into_iter().any(Option::is_some) || id.is_some() || state.is_some();
+        (!is_for_events).then(|| events.origin.to_filter())
     }
 
     pub(super) fn to_filter(&self) -> Result<Filter> {

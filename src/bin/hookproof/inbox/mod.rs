@@ -6,9 +6,12 @@ mod counts;
 mod entries;
 mod filter;
 mod flow;
+mod keyring;
 mod open;
+mod refused;
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use bulk::Change;
 use hookproof::dedup::{StoreError, StoreErrorKind};
@@ -46,6 +49,9 @@ enum Action {
         /// Print its body too
         #[arg(long)]
         body: bool,
+        /// Write the request with its kept signature to this new file, which `hookproof verify` reads
+        #[arg(long, value_name = "FILE")]
+        request: Option<PathBuf>,
         #[command(flatten)]
         consumer: filter::Consumer,
     },
@@ -89,6 +95,16 @@ enum Action {
         #[command(flatten)]
         filter: filter::Queues,
     },
+    /// List the requests that a wrong secret may have refused, and diagnose each if given the secret
+    Refused(refused::ListArguments),
+    /// Verify the refused requests with the right secret, and queue those that pass
+    Recover(refused::RecoverArguments),
+    /// List the keys that open an encrypted inbox
+    Keys {
+        /// Leave only the given key, and encrypt all rows anew. A replica that lacks it then answers 503
+        #[arg(long)]
+        retire_old: bool,
+    },
     /// Migrate the inbox to this release's tables. There is no way back
     Migrate,
 }
@@ -109,8 +125,15 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
                 let filter = filter.to_filter()?;
                 entries::find(&inbox().await?, &filter, page).await
             }
-            Action::Show { id, body, consumer } => {
-                entries::show(&inbox().await?, consumer.add_to(Filter::new()), id, body).await
+            Action::Show { id, body, request, consumer } => {
+                entries::show(
+                    &inbox().await?,
+                    consumer.add_to(Filter::new()),
+                    id,
+                    body,
+                    request.as_deref(),
+                )
+                .await
             }
             Action::Dead { consumer, page } => {
                 entries::dead_letters(&inbox().await?, &consumer.add_to(dead), page).await
@@ -128,6 +151,11 @@ pub(crate) fn run(arguments: Arguments, as_json: bool) -> Result<Report> {
             Action::Pause(filter) => flow::pause(&inbox().await?, filter).await,
             Action::Resume(filter) => flow::resume(&inbox().await?, filter).await,
             Action::Limit { limit, filter } => flow::limit(&inbox().await?, limit, filter).await,
+            Action::Refused(arguments) => refused::list(&inbox().await?, arguments).await,
+            Action::Recover(arguments) => refused::recover(&inbox().await?, arguments).await,
+            Action::Keys { retire_old } => {
+                keyring::keys(&inbox().await?, &location.key, retire_old, as_json).await
+            }
             Action::Migrate => migrate(&location, as_json).await,
         }
     });
@@ -139,6 +167,7 @@ fn with_command_line_cure(error: Error) -> Error {
     let cure = match kind_of(&error) {
         Some(StoreErrorKind::OlderSchema) => "run `hookproof inbox migrate`",
         Some(StoreErrorKind::UnfinishedJobs) => "add --abandon-jobs",
+        Some(StoreErrorKind::MissingKey) => "set HOOKPROOF_INBOX_KEY or give --key-file",
         _ => return error,
     };
     format!("{error}. From a shell, {cure}").into()

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use hookproof::dedup::PostgresOptions;
 use hookproof::inbox::Inbox;
 
+use super::keyring::KeyOption;
 use crate::Result;
 
 const DATABASE_VARIABLE: &str = "HOOKPROOF_DATABASE";
@@ -21,6 +22,8 @@ pub(super) struct Location {
     /// The PostgreSQL table, as `name` or `schema.name`. Default: hookproof_inbox
     #[arg(long, global = true, value_name = "NAME")]
     table: Option<String>,
+    #[command(flatten)]
+    pub(super) key: KeyOption,
 }
 
 enum Place {
@@ -30,10 +33,11 @@ enum Place {
 
 impl Location {
     pub(super) async fn open_as_it_is(&self) -> Result<Inbox> {
-        Ok(match self.place()? {
+        let inbox = match self.place()? {
             Place::Sqlite(path) => Inbox::sqlite_existing(path).await?,
             Place::Postgres(options) => Inbox::postgres_existing(options).await?,
-        })
+        };
+        self.key.unlock(inbox).await
     }
 
     /// Only for an inbox that is known to exist.

@@ -2,11 +2,13 @@
 
 mod body;
 mod head;
+mod write;
 
 use std::path::Path;
 
 use head::Head;
 use http::Request;
+pub(crate) use write::{RECEIVED_AT, write};
 
 use crate::{Result, input};
 

@@ -33,15 +33,16 @@ const LARGE_BODY: usize = 1 << 20;
 
 // An array of nothing but NULLs has no type of its own, so it is cast. `{store}` is a store's table.
 const ACCEPT: &str = "SELECT * FROM hookproof_inbox_accept({store}, $1, $2, $3, $4::text[],
-    $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14, $15::text[], $16, $17, $18)";
+    $5::text[], $6, $7, $8::text[], $9::text[], $10::text[], $11::text[], $12, $13, $14, $15::text[],
+    $16, $17::text[], $18, $19)";
 const NOTE_BATCH: &str = "WITH batch AS (
         INSERT INTO hookproof_inbox (id_hash, key_hash, is_split, forget_at)
-        SELECT $19::bigint, $20::bigint, true, now() + $12[1] * interval '1 ms' WHERE $19 IS NOT NULL
+        SELECT $20::bigint, $21::bigint, true, now() + $12[1] * interval '1 ms' WHERE $20 IS NOT NULL
         ON CONFLICT DO NOTHING
     ) ";
 const KNOWN: &str = "SELECT * FROM hookproof_inbox_known({store}, $1, $2, $3, $4)";
 const REVIVE: &str = "SELECT hookproof_inbox_revive($1, $2, $3, $4, $5, $6, $7, $8,
-    $9::bigint, $10::bigint, $11::bigint, $12, $13, $14::bytea)";
+    $9::bigint, $10::bigint, $11::bigint, $12, $13::bigint, $14, $15::bytea)";
 const HEADS: &str = "SELECT * FROM hookproof_inbox_heads($1, $2, $3::bigint, $4)";
 const EXCHANGE: &str =
     "SELECT * FROM hookproof_inbox_exchange($1, $2, $3, $4, $5, $6::text[], $7::text[],
@@ -82,7 +83,7 @@ impl PostgresTables {
     }
 
     /// Runs `statement`, and gives its rows to `read`.
-    fn call<'a, T>(
+    pub(super) fn call<'a, T>(
         &'a self,
         statement: Arc<Statement>,
         values: Vec<Value>,
@@ -91,7 +92,7 @@ impl PostgresTables {
         Box::pin(async move { read(self.database.call(statement, values).await?) })
     }
 
-    fn single(&self, sql: &str, lane: Lane) -> Arc<Statement> {
+    pub(super) fn single(&self, sql: &str, lane: Lane) -> Arc<Statement> {
         self.database.statement(sql, lane, Form::Single)
     }
 }
@@ -108,7 +109,7 @@ fn beside_store(
     Arc::new(Statement { sql, lane, form })
 }
 
-fn each<T>(
+pub(super) fn each<T>(
     read: fn(&mut Row) -> Result<T, StoreError>,
 ) -> impl FnOnce(Vec<Row>) -> Result<Vec<T>, StoreError> {
     move |mut rows| rows.iter_mut().map(read).collect()
@@ -132,7 +133,7 @@ impl Tables for PostgresTables {
     }
 
     fn insert(&self, mut events: Vec<NewEvent>, batch: Option<Key>) -> StoreFuture<'_, Vec<bool>> {
-        let bytes: usize = events.iter().map(|event| event.delivery.body.len()).sum();
+        let bytes: usize = events.iter().map(|event| event.delivery.content.body.len()).sum();
         let lane = if bytes > LARGE_BODY { Lane::Large } else { Lane::Normal };
         let store = events.iter().all(|event| event.heeds_store).then_some(&*self.store);
         // The engine could give the items of a batch to several commits.

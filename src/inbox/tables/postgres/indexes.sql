@@ -39,3 +39,10 @@ CREATE INDEX "hookproof_inbox_latest_until" ON hookproof_inbox_versions (expires
 ALTER TABLE hookproof_inbox_consumers ADD PRIMARY KEY (name);
 ALTER TABLE hookproof_inbox_rules ADD PRIMARY KEY (name);
 ALTER TABLE hookproof_inbox_gates ADD PRIMARY KEY (name);
+ALTER TABLE hookproof_inbox_keyring ADD PRIMARY KEY (id);
+
+ALTER TABLE hookproof_inbox_origins ADD PRIMARY KEY (origin);
+CREATE INDEX "hookproof_inbox_origins_until" ON hookproof_inbox_origins (expires_at);
+ALTER TABLE hookproof_inbox_refused ADD PRIMARY KEY (id);
+CREATE INDEX "hookproof_inbox_refused_from" ON hookproof_inbox_refused (origin, id) INCLUDE (size);
+CREATE INDEX "hookproof_inbox_refused_until" ON hookproof_inbox_refused (expires_at);

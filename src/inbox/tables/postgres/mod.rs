@@ -2,6 +2,8 @@
 //! functions. The SQL has the default names, so it can be pasted into `psql`.
 
 mod calls;
+mod encrypting;
+mod refusing;
 mod schema;
 mod values;
 

@@ -23,8 +23,9 @@ CREATE TABLE hookproof_inbox_bodies (
     retention_ms bigint NOT NULL,
     keep_ms bigint NOT NULL,
     version bigint, -- from `latest_by`, less 2^63
+    data_key bigint, -- the number of the key that has encrypted `request` and `body` together, into `body`
     order_key text COLLATE "C",
-    request text NOT NULL, -- JSON, with the kept headers
+    request text,    -- JSON, with the kept headers
     body bytea NOT NULL
 ) WITH (
     autovacuum_vacuum_scale_factor = 0.02, autovacuum_vacuum_cost_delay = 0,
@@ -115,8 +116,39 @@ CREATE TABLE hookproof_inbox_gates (
     promised_at double precision
 ) WITH (fillfactor = 50);
 
+-- It has one row if the inbox is encrypted, and else none.
+CREATE TABLE hookproof_inbox_keyring (
+    id bigint NOT NULL CHECK (id = 1),
+    revision bigint NOT NULL,
+    data_key bigint NOT NULL,  -- the number of the key that all new rows must have
+    wrapped_keys text NOT NULL -- JSON, with the data keys encrypted under the user's keys
+);
+
+-- A sender, scope and tenant for which requests were refused.
+CREATE TABLE hookproof_inbox_origins (
+    origin bigint NOT NULL,  -- a hash of the three
+    dropped bigint NOT NULL, -- how many requests found no room
+    expires_at timestamptz NOT NULL,
+    sender text COLLATE "C" NOT NULL,
+    scope text COLLATE "C" NOT NULL,
+    tenant text COLLATE "C"
+);
+
+-- A request that a wrong secret may have refused. The last three columns are as in a body's row.
+CREATE TABLE hookproof_inbox_refused (
+    id bigint GENERATED ALWAYS AS IDENTITY,
+    origin bigint NOT NULL,
+    kept_at timestamptz NOT NULL,
+    expires_at timestamptz NOT NULL,
+    size bigint NOT NULL,
+    data_key bigint,
+    request text,
+    body bytea NOT NULL
+) WITH (autovacuum_vacuum_scale_factor = 0.05, toast.autovacuum_vacuum_scale_factor = 0.05);
+
 -- Statistics hold sample values, which erasure would not reach. No plan needs these.
 ALTER TABLE hookproof_inbox ALTER key SET STATISTICS 0, ALTER event_id SET STATISTICS 0;
 ALTER TABLE hookproof_inbox_bodies ALTER request SET STATISTICS 0, ALTER body SET STATISTICS 0;
 ALTER TABLE hookproof_inbox_jobs ALTER last_error SET STATISTICS 0, ALTER history SET STATISTICS 0;
 ALTER TABLE hookproof_inbox_results ALTER history SET STATISTICS 0;
+ALTER TABLE hookproof_inbox_refused ALTER request SET STATISTICS 0, ALTER body SET STATISTICS 0;

@@ -24,7 +24,7 @@ fn encode(outside_text: &str) -> String {
     utf8_percent_encode(outside_text, ENCODED).to_string()
 }
 
-fn encoded(outside_text: Option<&String>) -> Value {
+pub(super) fn encoded(outside_text: Option<&String>) -> Value {
     outside_text.map(|text| encode(text)).into()
 }
 
@@ -58,7 +58,7 @@ pub(super) fn of_arrivals(events: Vec<NewEvent>, batch: Option<Key>) -> Vec<Valu
 }
 
 /// An event's columns and its body's.
-pub(super) fn of_event(new: NewEvent) -> [Value; 13] {
+pub(super) fn of_event(new: NewEvent) -> [Value; 14] {
     let (stored, event) = (&new.delivery, &new.delivery.event);
     [
         event.stored_key.clone().into(),
@@ -72,8 +72,9 @@ pub(super) fn of_event(new: NewEvent) -> [Value; 13] {
         new.keep_ms.into(),
         new.version.into(),
         new.order_key.into(),
-        new.delivery.request.into(),
-        Value::Bytes(new.delivery.body),
+        new.delivery.content.data_key.into(),
+        new.delivery.content.request.into(),
+        Value::Bytes(new.delivery.content.body),
     ]
 }
 
@@ -105,7 +106,7 @@ pub(super) fn of_exchange(results: &[JobResult], pickup: &Pickup) -> Vec<Value> 
         results.iter().map(|result| result.state.as_str()).collect(),
         results.iter().map(|result| result.delay_ms).collect(),
         results.iter().map(|result| result.error.clone()).collect(),
-        results.iter().map(JobResult::history_line).collect(),
+        results.iter().map(|result| result.history_line.clone()).collect(),
         pickup.number.into(),
         pickup.lease_ms.into(),
         of_grain(pickup.grain),
@@ -172,7 +173,7 @@ pub(super) fn of_search(Search { filter, ids, limit }: Search) -> Vec<Value> {
     ]
 }
 
-fn of_origin(filter: &Filter) -> [Value; 3] {
+pub(super) fn of_origin(filter: &Filter) -> [Value; 3] {
     [&filter.sender, &filter.scope, &filter.tenant].map(|text| encoded(text.as_ref()))
 }
 

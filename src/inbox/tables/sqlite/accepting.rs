@@ -74,8 +74,8 @@ impl Session<'_> {
     }
 
     fn write_body(self, id: i64, new: &NewEvent) -> Result<bool> {
-        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, request, body)
-            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+        const WRITE: &str = "INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, data_key, request, body)
+            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)";
         let stored = &new.delivery;
         let values = (
             id,
@@ -83,8 +83,9 @@ impl Session<'_> {
             new.keep_ms,
             new.version,
             &new.order_key,
-            &stored.request,
-            &*stored.body,
+            stored.content.data_key,
+            &stored.content.request,
+            &*stored.content.body,
         );
         self.execute(WRITE, values)
     }

@@ -21,7 +21,7 @@ use crate::inbox::tables::columns::{Columns, RULES};
 use crate::inbox::tables::operations::Tables;
 use crate::inbox::tables::rows::*;
 use crate::storage::sqlite::{Component, Database, OpenMode, Reader};
-use crate::storage::{StoreError, StoreFuture};
+use crate::storage::{StoreError, StoreErrorKind, StoreFuture};
 
 pub(in crate::inbox) struct SqliteTables(Database);
 
@@ -35,14 +35,31 @@ impl SqliteTables {
         Ok(Self(Database::open(path, component, mode).await?))
     }
 
-    fn write<T: Send + 'static>(
+    pub(super) fn write<T: Send + 'static>(
         &self,
         job: impl Fn(Session<'_>) -> Result<T> + Send + 'static,
     ) -> StoreFuture<'_, T> {
         Box::pin(self.0.call(move |db, now| job(Session { db, now })))
     }
 
-    fn read<T: Send + 'static>(
+    /// Runs `job` only if `data_key` is the inbox's current one.
+    pub(super) fn write_under<T: Send + 'static>(
+        &self,
+        data_key: Option<i64>,
+        job: impl Fn(Session<'_>) -> Result<T> + Send + 'static,
+    ) -> StoreFuture<'_, T> {
+        let result = self.0.call(move |db, now| {
+            let session = Session { db, now };
+            let current =
+                session.one("SELECT data_key FROM hookproof_inbox_keyring", [], |row| row.get())?;
+            (current == data_key).then(|| job(session)).transpose()
+        });
+        let other_key =
+            || StoreError::of(StoreErrorKind::MissingKey, "the inbox has another data key");
+        Box::pin(async move { result.await?.ok_or_else(other_key) })
+    }
+
+    pub(super) fn read<T: Send + 'static>(
         &self,
         reader: Reader,
         job: impl Fn(Session<'_>) -> Result<T> + Send + 'static,
@@ -58,7 +75,8 @@ impl Tables for SqliteTables {
     }
 
     fn insert(&self, events: Vec<NewEvent>, batch: Option<Key>) -> StoreFuture<'_, Vec<bool>> {
-        self.write(move |session| session.insert_all(&events, batch.as_ref()))
+        let data_key = events.first().and_then(|new| new.delivery.content.data_key);
+        self.write_under(data_key, move |session| session.insert_all(&events, batch.as_ref()))
     }
 
     fn known(&self, keys: Vec<Key>) -> StoreFuture<'_, Vec<Option<Known>>> {
@@ -66,7 +84,12 @@ impl Tables for SqliteTables {
     }
 
     fn revive(&self, id: i64, replacement: Option<NewEvent>) -> StoreFuture<'_, Option<bool>> {
-        self.write(move |session| session.revive(id, replacement.as_ref()))
+        match replacement {
+            Some(new) => self.write_under(new.delivery.content.data_key, move |session| {
+                session.revive(id, Some(&new))
+            }),
+            None => self.write(move |session| session.revive(id, None)),
+        }
     }
 
     fn bind(&self, signature: Key, digest: String, retention_ms: i64) -> StoreFuture<'_, String> {
@@ -210,7 +233,7 @@ impl Tables for SqliteTables {
     /// Only a write finds out whether the disk is full. This one takes more pages than most deliveries.
     fn check_writable(&self) -> StoreFuture<'_, ()> {
         const WRITE: &str =
-            "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, NULL, '', zeroblob(65536));
+            "INSERT INTO hookproof_inbox_bodies VALUES (0, 0, 0, NULL, NULL, NULL, NULL, zeroblob(65536));
             DELETE FROM hookproof_inbox_bodies WHERE event = 0";
         self.write(|session| session.db.execute_batch(WRITE))
     }

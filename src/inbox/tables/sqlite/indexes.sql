@@ -20,3 +20,7 @@ CREATE INDEX hookproof_inbox_results_skipped ON hookproof_inbox_results (skipped
 
 CREATE INDEX hookproof_inbox_signatures_expiry ON hookproof_inbox_signatures (expires_at);
 CREATE INDEX hookproof_inbox_versions_expiry ON hookproof_inbox_versions (expires_at);
+
+CREATE INDEX hookproof_inbox_origins_expiry ON hookproof_inbox_origins (expires_at);
+CREATE INDEX hookproof_inbox_refused_origins ON hookproof_inbox_refused (origin, id, size);
+CREATE INDEX hookproof_inbox_refused_expiry ON hookproof_inbox_refused (expires_at);

@@ -3,8 +3,10 @@
 mod accepting;
 mod calls;
 mod changing;
+mod encrypting;
 mod flow;
 mod operating;
+mod refusing;
 mod schema;
 mod session;
 mod working;

@@ -89,7 +89,7 @@ impl Session<'_> {
 
     pub(super) fn delivery(self, id: i64) -> Result<Option<StoredDelivery>> {
         let sql = format!(
-            "SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, retention_ms, request, body
+            "SELECT id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, retention_ms, data_key, request, body
             FROM hookproof_inbox JOIN hookproof_inbox_bodies ON event = id WHERE id = ?1 AND {}",
             has_body("?1", "?2")
         );
@@ -111,6 +111,9 @@ impl Session<'_> {
         const SIGNATURES: &str = "DELETE FROM hookproof_inbox_signatures
             WHERE key IN (SELECT key FROM hookproof_inbox_signatures WHERE expires_at <= ?1 LIMIT ?2) RETURNING 1";
         const GATES: &str = "DELETE FROM hookproof_inbox_gates WHERE free_at < ?1 - 60000";
+        const REFUSED: &str = "DELETE FROM hookproof_inbox_refused
+            WHERE id IN (SELECT id FROM hookproof_inbox_refused WHERE expires_at <= ?1 LIMIT ?2) RETURNING 1";
+        const ORIGINS: &str = "DELETE FROM hookproof_inbox_origins WHERE expires_at <= ?1";
         let ids = |sql| self.all(sql, (self.now, SWEEP_ROWS), |row| row.integer());
         let events = ids(EVENTS)?;
         self.change(&Change::new(Action::Forget, &[]), &events)?;
@@ -120,7 +123,9 @@ impl Session<'_> {
         let bodies = ids(BODIES)?;
         bodies.iter().try_for_each(|id| self.drop_body_unless_needed(*id))?;
         self.execute(GATES, [self.now])?;
-        let counts = [events.len(), bodies.len(), ids(SIGNATURES)?.len(), self.sweep_versions()?];
+        self.execute(ORIGINS, [self.now])?;
+        let (signatures, refused) = (ids(SIGNATURES)?.len(), ids(REFUSED)?.len());
+        let counts = [events.len(), bodies.len(), signatures, refused, self.sweep_versions()?];
         Ok(counts.into_iter().any(|count| count as i64 >= SWEEP_ROWS))
     }
 
@@ -147,6 +152,8 @@ pub(super) fn sweep_if_due(db: &Connection, now: i64) -> Result<()> {
         UNION ALL SELECT 1 FROM hookproof_inbox WHERE forget_at <= ?1
         UNION ALL SELECT 1 FROM hookproof_inbox_signatures WHERE expires_at <= ?1
         UNION ALL SELECT 1 FROM hookproof_inbox_versions WHERE expires_at <= ?1
+        UNION ALL SELECT 1 FROM hookproof_inbox_refused WHERE expires_at <= ?1
+        UNION ALL SELECT 1 FROM hookproof_inbox_origins WHERE expires_at <= ?1
         UNION ALL SELECT 1 FROM hookproof_inbox_gates WHERE free_at < ?1 - 60000";
     // Looking first spares an idle inbox the write lock.
     if !db.prepare_cached(IS_DUE)?.exists([now])? {

@@ -21,6 +21,9 @@ pub(super) static SCHEMA: Schema = Schema {
         "hookproof_inbox_consumers",
         "hookproof_inbox_rules",
         "hookproof_inbox_gates",
+        "hookproof_inbox_keyring",
+        "hookproof_inbox_origins",
+        "hookproof_inbox_refused",
     ],
     creation: &[TABLES, INDEXES],
     migrations: &[

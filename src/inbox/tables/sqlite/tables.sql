@@ -25,7 +25,8 @@ CREATE TABLE hookproof_inbox_bodies (
     keep_ms INTEGER NOT NULL,
     version INTEGER, -- from `latest_by`, less 2^63
     order_key TEXT,
-    request TEXT NOT NULL, -- JSON, with the kept headers
+    data_key INTEGER, -- the number of the key that has encrypted `request` and `body` together, into `body`
+    request TEXT,     -- JSON, with the kept headers
     body BLOB NOT NULL
 );
 
@@ -109,4 +110,34 @@ CREATE TABLE hookproof_inbox_gates (
     free_at REAL NOT NULL, -- when the rate allows the next start
     promised_to TEXT,      -- a consumer that has found every place taken
     promised_at INTEGER
+);
+
+-- It has one row if the inbox is encrypted, and else none.
+CREATE TABLE hookproof_inbox_keyring (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    revision INTEGER NOT NULL,
+    data_key INTEGER NOT NULL, -- the number of the key that all new rows must have
+    wrapped_keys TEXT NOT NULL -- JSON, with the data keys encrypted under the user's keys
+);
+
+-- A sender, scope and tenant for which requests were refused.
+CREATE TABLE hookproof_inbox_origins (
+    origin INTEGER PRIMARY KEY, -- a hash of the three
+    sender TEXT NOT NULL,
+    scope TEXT NOT NULL,
+    tenant TEXT,
+    dropped INTEGER NOT NULL,   -- how many requests found no room
+    expires_at INTEGER NOT NULL
+);
+
+-- A request that a wrong secret may have refused. The last three columns are as in a body's row.
+CREATE TABLE hookproof_inbox_refused (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,
+    origin INTEGER NOT NULL,
+    kept_at INTEGER NOT NULL,
+    expires_at INTEGER NOT NULL,
+    size INTEGER NOT NULL,
+    data_key INTEGER,
+    request TEXT,
+    body BLOB NOT NULL
 );

@@ -96,6 +96,7 @@ impl Session<'_> {
         }
         let postponed_until =
             result.delay_ms.filter(|_| cause == Cause::Postponement).map(|delay| self.now + delay);
+        let is_storable = self.takes_error(result.error.as_deref())?;
         let values = rusqlite::params![
             event,
             result.state.as_str(),
@@ -103,12 +104,17 @@ impl Session<'_> {
             matches!(cause, Cause::Postponement | Cause::HandBack),
             cause == Cause::Lapse,
             cause == Cause::Postponement,
-            result.error,
-            result.history_line(),
+            result.error.as_ref().filter(|_| is_storable),
+            result.history_line.as_ref().filter(|_| is_storable),
             consumer,
             postponed_until.map(|time| (time - result.started_at).max(1)),
         ];
         self.execute(UPDATE, values).map(|_| None)
+    }
+
+    fn takes_error(self, error: Option<&str>) -> Result<bool> {
+        const OUTDATED: &str = "SELECT 1 FROM hookproof_inbox_keyring WHERE ?1 NOT LIKE 'encrypted:' || data_key || ':%'";
+        Ok(error.is_some() && !self.db.prepare_cached(OUTDATED)?.exists([error])?)
     }
 
     /// Notes that the job's version is done, if it has one.
@@ -126,7 +132,7 @@ impl Session<'_> {
     fn take(self, share: &Share, pickup: &Pickup) -> Result<Vec<TakenJob>> {
         const DUE: &str = "SELECT {name}, queue, due_at, queued_at, ?5, attempts + 1, lapses, state = 'suspect',
                 postponed_ms, job.order_key,
-                id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, retention_ms, request, body
+                id, received_at, key, sender, scope, tenant, event_id, event_type, full_type, retention_ms, data_key, request, body
             FROM hookproof_inbox_jobs AS job CROSS JOIN hookproof_inbox ON id = job.event
             LEFT JOIN hookproof_inbox_bodies USING (event)
             WHERE {name} = ?1 AND {is_own} AND state = 'pending' AND due_at BETWEEN ?3 AND ?5 ORDER BY due_at LIMIT ?2";

@@ -46,8 +46,8 @@ CREATE FUNCTION hookproof_inbox_accept(
     store text, keys text[], id_hashes bigint[], key_hashes bigint[], refusals text[],
     stored_keys text[], senders text[], scopes text[], tenants text[], event_ids text[],
     event_types text[], full_types text[],
-    retentions_ms bigint[], keeps_ms bigint[], versions bigint[], order_keys text[], requests text[], bodies bytea[],
-    lock_timeout_ms bigint
+    retentions_ms bigint[], keeps_ms bigint[], versions bigint[], order_keys text[],
+    data_keys bigint[], requests text[], bodies bytea[], lock_timeout_ms bigint
 ) RETURNS SETOF text LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
@@ -55,7 +55,7 @@ DECLARE
     accepted_at timestamptz := date_trunc('milliseconds', now());
     finished text[] := '{}';
     -- As assignments, these cost less than as statements.
-    has_begun boolean := hookproof_inbox_begin() AND hookproof_inbox_hold_takers();
+    has_begun boolean := hookproof_inbox_begin() AND hookproof_inbox_check_key(data_keys);
     lock_timeout text := set_config('lock_timeout', lock_timeout_ms::text, true);
     has_consumers boolean := EXISTS (SELECT FROM hookproof_inbox_consumers);
 BEGIN
@@ -79,8 +79,9 @@ BEGIN
             UNION ALL SELECT id_hashes[n], key_hashes[n], NULL, n FROM generate_series(1, cardinality(keys)) AS n
         ) AS halves GROUP BY id_hash, key_hash HAVING max(id) IS NOT NULL ORDER BY 1
     ), body AS (
-        INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, request, body)
-        SELECT id, retentions_ms[n], keeps_ms[n], versions[n], order_keys[n], requests[n], bodies[n] FROM event
+        INSERT INTO hookproof_inbox_bodies (event, retention_ms, keep_ms, version, order_key, data_key, request, body)
+        SELECT id, retentions_ms[n], keeps_ms[n], versions[n], order_keys[n], data_keys[n], requests[n], bodies[n]
+        FROM event
     ), job AS (
         -- This is quicker than `hookproof_inbox_fan_out`.
         INSERT INTO hookproof_inbox_jobs (
@@ -131,13 +132,14 @@ CREATE FUNCTION hookproof_inbox_revive(
     entry bigint, new_key text, new_sender text, new_scope text, new_tenant text, new_event_id text,
     new_type text, new_full_type text,
     new_retention_ms bigint, new_keep_ms bigint, new_version bigint, new_order_key text,
-    new_request text, new_body bytea
+    new_data_key bigint, new_request text, new_body bytea
 ) RETURNS boolean LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 DECLARE
     takers text[];
 BEGIN
     PERFORM hookproof_inbox_begin(), hookproof_inbox_hold_takers(), set_config('lock_timeout', '500', true);
+    PERFORM hookproof_inbox_check_key(ARRAY[new_data_key]) WHERE new_body IS NOT NULL;
     PERFORM FROM hookproof_inbox WHERE id = entry FOR UPDATE;
     IF (SELECT state FROM hookproof_inbox_state(entry, NULL)) NOT IN ('dead', 'unrouted') THEN
         RETURN NULL;
@@ -157,7 +159,8 @@ BEGIN
             event_id = new_event_id, event_type = new_type, full_type = new_full_type
         WHERE id = entry;
         UPDATE hookproof_inbox_bodies SET retention_ms = new_retention_ms, keep_ms = new_keep_ms,
-            version = new_version, order_key = new_order_key, request = new_request, body = new_body
+            version = new_version, order_key = new_order_key,
+            data_key = new_data_key, request = new_request, body = new_body
         WHERE event = entry;
     END IF;
 

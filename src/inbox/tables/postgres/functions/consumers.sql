@@ -27,7 +27,7 @@ RETURNS TABLE (taker text, is_new boolean) LANGUAGE sql STABLE AS $$
 $$;
 
 -- Whoever makes jobs holds this, so no job is made for a consumer that has been removed, and none is
--- left out for one that has been added. Returns true.
+-- left out for one that has been added. It also keeps the data key from changing. Returns true.
 CREATE FUNCTION hookproof_inbox_hold_takers() RETURNS boolean LANGUAGE sql AS $$
     SELECT pg_advisory_xact_lock_shared(x'686f6f6d'::integer, 0) IS NOT NULL
 $$;

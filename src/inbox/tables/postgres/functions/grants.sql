@@ -7,5 +7,6 @@ GRANT EXECUTE ON FUNCTION hookproof_inbox_queue, hookproof_inbox_typed_queue, ho
     hookproof_inbox_known, hookproof_inbox_revive,
     hookproof_inbox_set_rule, hookproof_inbox_gates_of, hookproof_inbox_rooms, hookproof_inbox_charge,
     hookproof_inbox_heads, hookproof_inbox_record, hookproof_inbox_exchange, hookproof_inbox_requeue,
-    hookproof_inbox_change, hookproof_inbox_sweep
+    hookproof_inbox_change, hookproof_inbox_sweep, hookproof_inbox_check_key, hookproof_inbox_set_keyring,
+    hookproof_inbox_set_errors, hookproof_inbox_keep_refused
 TO PUBLIC;

@@ -135,6 +135,7 @@ DECLARE
     bodies bigint;
     signatures bigint;
     versions bigint;
+    refused bigint;
 BEGIN
     PERFORM hookproof_inbox_begin();
     due := ARRAY (
@@ -191,5 +192,14 @@ BEGIN
         SELECT name FROM hookproof_inbox_gates WHERE free_at < (date_part('epoch', now()) - 60) * 1000
         FOR UPDATE SKIP LOCKED
     ));
-    RETURN greatest(events, bodies, signatures, versions);
+
+    DELETE FROM hookproof_inbox_refused WHERE id = ANY (ARRAY (
+        SELECT id FROM hookproof_inbox_refused WHERE expires_at <= now()
+        ORDER BY expires_at LIMIT $1 FOR UPDATE SKIP LOCKED
+    ));
+    GET DIAGNOSTICS refused = ROW_COUNT;
+    DELETE FROM hookproof_inbox_origins WHERE origin = ANY (ARRAY (
+        SELECT origin FROM hookproof_inbox_origins WHERE expires_at <= now() FOR UPDATE SKIP LOCKED
+    ));
+    RETURN greatest(events, bodies, signatures, versions, refused);
 END $$;

@@ -86,6 +86,11 @@ BEGIN
     ELSIF new_state IN ('done', 'unrouted') THEN
         PERFORM hookproof_inbox_finish(ARRAY[job.ctid], nullif(new_state, 'done'));
     ELSE
+        -- A worker that has yet to learn of the current data key must leave no text that others could read.
+        IF (SELECT error NOT LIKE 'encrypted:' || data_key || ':%' FROM hookproof_inbox_keyring WHERE id = 1) THEN
+            error := NULL;
+            history_line := NULL;
+        END IF;
         UPDATE hookproof_inbox_jobs SET state = new_state, owner = NULL, held_until = NULL,
             due_at = coalesce(now() + delay_ms * interval '1 ms', due_at),
             attempts = attempts - (cause IN ('postponement', 'hand-back'))::integer,
@@ -117,7 +122,7 @@ CREATE FUNCTION hookproof_inbox_exchange(
     attempts integer, lapses integer, alone boolean, postponed_ms bigint, order_key text,
     id bigint, received_at timestamptz, key text, sender text, scope text, tenant text,
     event_id text, event_type text, full_type text,
-    retention_ms bigint, request text, body bytea
+    retention_ms bigint, data_key bigint, request text, body bytea
 ) LANGUAGE plpgsql
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off AS $$
 #variable_conflict use_column
@@ -233,8 +238,10 @@ BEGIN
         CASE grain WHEN 'tenant' THEN queue WHEN 'type' THEN typed_queue ELSE job.event END,
         queue, due_at, queued_at, now(), attempts, lapses, alone, postponed_ms, order_key,
         id, received_at, key, sender, scope, tenant, event_id, event_type, full_type,
-        retention_ms, request, body
+        retention_ms, data_key, request, body
     FROM job
     CROSS JOIN LATERAL (SELECT * FROM hookproof_inbox WHERE id = job.event OFFSET 0) AS event
-    LEFT JOIN LATERAL (SELECT request, body FROM hookproof_inbox_bodies WHERE event = job.event OFFSET 0) AS stored ON true;
+    LEFT JOIN LATERAL (
+        SELECT data_key, request, body FROM hookproof_inbox_bodies WHERE event = job.event OFFSET 0
+    ) AS stored ON true;
 END $$;

@@ -123,7 +123,9 @@ BEGIN
                 'hookproof_inbox_results'::regclass, 'hookproof_inbox_signatures'::regclass,
                 'hookproof_inbox_versions'::regclass, 'hookproof_inbox_consumers'::regclass,
                 'hookproof_inbox_rules'::regclass, 'hookproof_inbox_gates'::regclass,
-                pg_get_serial_sequence('hookproof_inbox', 'id')::regclass
+                'hookproof_inbox_keyring'::regclass, 'hookproof_inbox_origins'::regclass,
+                'hookproof_inbox_refused'::regclass, pg_get_serial_sequence('hookproof_inbox', 'id')::regclass,
+                pg_get_serial_sequence('hookproof_inbox_refused', 'id')::regclass
             )
         )
         SELECT statement FROM (

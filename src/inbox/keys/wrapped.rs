@@ -1,0 +1,134 @@
+//! The data keys as the tables hold them. This is stored data: fields may be added, and never renamed.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::data_keys::DataKeys;
+use super::keyring::Keyring;
+use crate::crypto::CipherKey;
+use crate::inbox::tables::KeyringRow;
+use crate::storage::{StoreError, StoreErrorKind};
+
+const FIRST_KEY: i64 = 1;
+const CLEAR_UNTIL: &[u8] = b"clear until";
+
+#[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
+pub(in crate::inbox) struct WrappedKeys {
+    /// Each data key by its number, in hex under the id of each of the user's keys that opens it.
+    keys: BTreeMap<i64, BTreeMap<String, String>>,
+    /// The last event that was accepted in clear text, until all of those are encrypted. The first
+    /// data key has encrypted it, so nobody else can set it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clear_until: Option<String>,
+}
+
+pub(super) fn unusable(message: impl Into<String>) -> StoreError {
+    StoreError::of(StoreErrorKind::MissingKey, message.into())
+}
+
+fn context(number: i64) -> Vec<u8> {
+    format!("data key {number}").into_bytes()
+}
+
+impl WrappedKeys {
+    pub(in crate::inbox) fn of(row: &KeyringRow) -> Result<Self, StoreError> {
+        let wrapped = serde_json::from_str::<Self>(&row.wrapped_keys).ok();
+        wrapped.filter(|wrapped| wrapped.current() == Some(row.data_key)).ok_or_else(|| {
+            unusable("the inbox's keyring table was edited; restore its row from a backup")
+        })
+    }
+
+    pub(super) fn to_row(&self, revision: i64) -> Result<KeyringRow, StoreError> {
+        let wrapped_keys = serde_json::to_string(self).map_err(StoreError::new)?;
+        Ok(KeyringRow { revision, data_key: self.current().unwrap_or_default(), wrapped_keys })
+    }
+
+    pub(super) fn current(&self) -> Option<i64> {
+        self.keys.keys().next_back().copied()
+    }
+
+    /// Whether rows may be left in clear text or under an earlier data key.
+    pub(in crate::inbox) fn has_outdated_rows(&self) -> bool {
+        self.has_clear_rows() || self.keys.len() > 1
+    }
+
+    pub(super) fn has_clear_rows(&self) -> bool {
+        self.clear_until.is_some()
+    }
+
+    /// The user's keys that open the whole inbox.
+    pub(in crate::inbox) fn key_ids(&self) -> Vec<&str> {
+        let ids: BTreeSet<_> = self.keys.values().flat_map(BTreeMap::keys).collect();
+        let opens_all = |id: &&String| self.keys.values().all(|wraps| wraps.contains_key(*id));
+        ids.into_iter().filter(opens_all).map(String::as_str).collect()
+    }
+
+    pub(super) fn unwrap(&self, keyring: Option<&Keyring>) -> Result<DataKeys, StoreError> {
+        let Some(keyring) = keyring else {
+            return Err(unusable(
+                "the inbox is encrypted, and this handle has no key; give it one with `encrypt_with`",
+            ));
+        };
+        let unwrap = |(&number, wraps): (&i64, &BTreeMap<String, String>)| {
+            let open = |(id, wrapped): (&String, _)| {
+                keyring.find(id)?.unwrap(&context(number), hex::decode(wrapped).ok()?)
+            };
+            Some((number, wraps.iter().find_map(open)?))
+        };
+        let keys: Option<BTreeMap<_, _>> = self.keys.iter().map(unwrap).collect();
+        let keys = keys.ok_or_else(|| {
+            unusable(format!(
+                "no key that was given opens the inbox; it needs one with an id among {:?}, and the \
+                 given ids are {:?}",
+                self.key_ids(),
+                keyring.ids()
+            ))
+        })?;
+        let clear_until = self.clear_until.as_ref().and_then(|text| {
+            let id = keys.get(&FIRST_KEY)?.decrypt(CLEAR_UNTIL, hex::decode(text).ok()?)?;
+            Some(i64::from_be_bytes(id.try_into().ok()?))
+        });
+        Ok(DataKeys { keys, clear_until })
+    }
+
+    /// Adds a new data key, which only the keyring's current key opens.
+    pub(super) fn add_data_key(&mut self, keyring: &Keyring) {
+        self.wrap(self.current().map_or(FIRST_KEY, |last| last.saturating_add(1)), None, keyring);
+    }
+
+    /// Lets the keyring's current key open all of `unwrapped`.
+    pub(super) fn admit(&mut self, keyring: &Keyring, unwrapped: &DataKeys) {
+        unwrapped.keys.iter().for_each(|(number, key)| self.wrap(*number, Some(key), keyring));
+    }
+
+    fn wrap(&mut self, number: i64, key: Option<&CipherKey>, keyring: &Keyring) {
+        let wrapped = || hex::encode(keyring.current().wrap(&context(number), key));
+        self.keys.entry(number).or_default().entry(keyring.key_id().into()).or_insert_with(wrapped);
+    }
+
+    pub(super) fn trust_clear_rows(&mut self, last_id: i64, unwrapped: &DataKeys) {
+        let encrypt = |key: &CipherKey| key.encrypt(CLEAR_UNTIL, &[&last_id.to_be_bytes()]);
+        self.clear_until = unwrapped.keys.get(&FIRST_KEY).map(encrypt).map(hex::encode);
+    }
+
+    /// Shuts out all other keys. Their holders may have kept the data key, so it is replaced.
+    #[cfg(feature = "encryption")]
+    pub(super) fn retire_others(&mut self, keyring: &Keyring) {
+        let others = self.keys.values_mut().map(|wraps| {
+            let before = wraps.len();
+            wraps.retain(|id, _| id == keyring.key_id());
+            before - wraps.len()
+        });
+        if others.sum::<usize>() > 0 {
+            self.add_data_key(keyring);
+        }
+    }
+
+    /// For when all rows are under the data key `number` or a later one.
+    pub(super) fn forget_before(&mut self, number: i64) {
+        if self.keys.contains_key(&number) {
+            (self.keys, self.clear_until) = (self.keys.split_off(&number), None);
+        }
+    }
+}

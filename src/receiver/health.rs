@@ -1,0 +1,125 @@
+//! Counts an endpoint's failures in a row, as a sender does before it disables that endpoint.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use http::StatusCode;
+
+use super::pipeline::RequestContext;
+use super::response::is_success;
+use crate::base::lock;
+use crate::handler::shorten;
+use crate::scheme::{OutcomeKind, Scheme};
+
+/// Of verified deliveries, and of requests that anyone may have sent.
+type Failures = [u32; 2];
+
+#[derive(Default)]
+pub(super) struct Health {
+    /// Spares a healthy receiver the lock.
+    is_failing: AtomicBool,
+    by_sender: Mutex<HashMap<String, Streaks>>,
+}
+
+/// One sender's endpoints that are failing.
+#[derive(Default)]
+struct Streaks {
+    by_tenant: HashMap<String, Failures>,
+    /// How many tenants have each count, which gives the highest without a search.
+    tenants_by_count: [BTreeMap<u32, usize>; 2],
+}
+
+impl Streaks {
+    fn set(&mut self, tenant: &str, new: Failures) {
+        let old = match new {
+            [0, 0] => self.by_tenant.remove(tenant),
+            _ => self.by_tenant.insert(tenant.to_owned(), new),
+        };
+        for (at, tenants) in self.tenants_by_count.iter_mut().enumerate() {
+            if let Some(old) = old
+                && let Some(others @ 2..) = tenants.remove(&old[at])
+            {
+                tenants.insert(old[at], others - 1);
+            }
+            if new != [0, 0] {
+                *tenants.entry(new[at]).or_default() += 1;
+            }
+        }
+    }
+
+    #[cfg(feature = "metrics")]
+    fn highest(&self) -> Failures {
+        self.tenants_by_count
+            .each_ref()
+            .map(|tenants| tenants.keys().next_back().map_or(0, |count| *count))
+    }
+}
+
+impl RequestContext<'_> {
+    #[inline]
+    pub(super) fn note_health(
+        &self,
+        kind: OutcomeKind,
+        status: StatusCode,
+        elapsed: impl Fn() -> Duration,
+    ) {
+        let Some(scheme) = self.scheme() else { return };
+        let is_late = scheme.description().response_timeout.is_some_and(|limit| elapsed() > limit);
+        let has_failed = is_late || !is_success(status);
+        if (has_failed || self.shared.health.is_failing.load(Relaxed))
+            && !matches!(kind, OutcomeKind::Handshake | OutcomeKind::HandshakeRefused)
+        {
+            self.count_in_a_row(scheme, has_failed);
+        }
+    }
+
+    #[cold]
+    fn count_in_a_row(&self, scheme: &Scheme, has_failed: bool) {
+        let (health, scope) = (&self.shared.health, &self.shared.settings.scope);
+        let (tenant, kind) = (self.tenant.as_deref(), usize::from(self.delivery.is_none()));
+        let mut by_sender = lock(&health.by_sender);
+        let streaks = by_sender.entry(scheme.name().to_owned()).or_default();
+        let before = streaks.by_tenant.get(tenant.unwrap_or_default()).filter(|_| has_failed);
+        let mut failures = before.copied().unwrap_or_default();
+        failures[kind] = failures[kind].saturating_add(has_failed.into());
+        streaks.set(tenant.unwrap_or_default(), failures);
+        #[cfg(feature = "metrics")]
+        set_gauges(scheme, scope, streaks.highest());
+        health.is_failing.store(by_sender.values().any(|it| !it.by_tenant.is_empty()), Relaxed);
+        drop(by_sender);
+
+        // Past the limit there is nothing new to say, and a stranger could go on for ever.
+        let [verified, unverified] = failures;
+        if let Some(limit) = scheme.description().failure_limit
+            && has_failed
+            && verified.saturating_add(unverified) >= limit / 3
+            && failures[kind] <= limit
+        {
+            tracing::warn!(
+                sender = scheme.name(),
+                scope = shorten(scope),
+                tenant = tenant.map(shorten),
+                verified,
+                unverified,
+                limit,
+                "the endpoint keeps failing, and its sender disables it at the limit of failures in a row",
+            );
+        }
+    }
+}
+
+/// A tenant is no label, so these are the counts of the tenants that are worst off.
+#[cfg(feature = "metrics")]
+pub(super) fn set_gauges(scheme: &Scheme, scope: &str, failures: Failures) {
+    let labels = [("sender", scheme.name().to_owned()), ("scope", scope.to_owned())];
+    for (requests, count) in ["verified", "unverified"].into_iter().zip(failures) {
+        let labels = [&labels[..], &[("requests", requests.to_owned())]].concat();
+        metrics::gauge!("hookproof_endpoint_failures_in_a_row", &labels).set(count);
+    }
+    if let Some(limit) = scheme.description().failure_limit {
+        metrics::gauge!("hookproof_endpoint_failure_limit", &labels).set(limit);
+    }
+}
