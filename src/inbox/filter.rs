@@ -139,8 +139,8 @@ impl Filter {
         *self == Self::new()
     }
 
-    pub(crate) fn tenant_id(&self) -> Option<&str> {
-        self.tenant.as_deref()
+    pub(crate) fn scope_and_tenant(&self) -> (Option<&str>, Option<&str>) {
+        (self.scope.as_deref(), self.tenant.as_deref())
     }
 
     pub(super) fn ids(&self) -> RangeInclusive<i64> {

@@ -7,12 +7,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use http::StatusCode;
+use tokio::time::Instant;
 
 use super::pipeline::RequestContext;
 use super::response::is_success;
 use crate::base::lock;
 use crate::handler::shorten;
 use crate::scheme::{OutcomeKind, Scheme};
+
+/// A streak that nobody continues for this long is of a tenant that has left. Retries come sooner.
+const STALE: Duration = Duration::from_secs(3 * 86_400);
+const PRUNE_INTERVAL: Duration = Duration::from_secs(3600);
 
 /// Of verified deliveries, and of requests that anyone may have sent.
 type Failures = [u32; 2];
@@ -27,7 +32,9 @@ pub(super) struct Health {
 /// One sender's endpoints that are failing.
 #[derive(Default)]
 struct Streaks {
-    by_tenant: HashMap<String, Failures>,
+    /// With the time of the latest failure. The empty id is for the requests that have no tenant.
+    by_tenant: HashMap<String, (Failures, Instant)>,
+    pruned_at: Option<Instant>,
     /// How many tenants have each count, which gives the highest without a search.
     tenants_by_count: [BTreeMap<u32, usize>; 2],
 }
@@ -36,10 +43,10 @@ impl Streaks {
     fn set(&mut self, tenant: &str, new: Failures) {
         let old = match new {
             [0, 0] => self.by_tenant.remove(tenant),
-            _ => self.by_tenant.insert(tenant.to_owned(), new),
+            _ => self.by_tenant.insert(tenant.to_owned(), (new, Instant::now())),
         };
         for (at, tenants) in self.tenants_by_count.iter_mut().enumerate() {
-            if let Some(old) = old
+            if let Some((old, _)) = old
                 && let Some(others @ 2..) = tenants.remove(&old[at])
             {
                 tenants.insert(old[at], others - 1);
@@ -47,6 +54,15 @@ impl Streaks {
             if new != [0, 0] {
                 *tenants.entry(new[at]).or_default() += 1;
             }
+        }
+    }
+
+    fn prune_if_due(&mut self) {
+        if self.pruned_at.is_none_or(|time| time.elapsed() >= PRUNE_INTERVAL) {
+            self.pruned_at = Some(Instant::now());
+            let stale = self.by_tenant.iter().filter(|(_, (_, time))| time.elapsed() >= STALE);
+            let stale: Vec<_> = stale.map(|(tenant, _)| tenant.clone()).collect();
+            stale.iter().for_each(|tenant| self.set(tenant, [0, 0]));
         }
     }
 
@@ -66,7 +82,9 @@ impl RequestContext<'_> {
         status: StatusCode,
         elapsed: impl Fn() -> Duration,
     ) {
-        let Some(scheme) = self.scheme() else { return };
+        let Some(scheme) = self.addressee().filter(|_| kind != OutcomeKind::UnknownTenant) else {
+            return;
+        };
         let is_late = scheme.description().response_timeout.is_some_and(|limit| elapsed() > limit);
         let has_failed = is_late || !is_success(status);
         if (has_failed || self.shared.health.is_failing.load(Relaxed))
@@ -82,10 +100,15 @@ impl RequestContext<'_> {
         let (tenant, kind) = (self.tenant.as_deref(), usize::from(self.delivery.is_none()));
         let mut by_sender = lock(&health.by_sender);
         let streaks = by_sender.entry(scheme.name().to_owned()).or_default();
+        streaks.prune_if_due();
         let before = streaks.by_tenant.get(tenant.unwrap_or_default()).filter(|_| has_failed);
-        let mut failures = before.copied().unwrap_or_default();
+        let mut failures = before.map_or([0, 0], |(failures, _)| *failures);
         failures[kind] = failures[kind].saturating_add(has_failed.into());
         streaks.set(tenant.unwrap_or_default(), failures);
+        if !has_failed {
+            // The tenants' lookup works again.
+            streaks.set("", [0, 0]);
+        }
         #[cfg(feature = "metrics")]
         set_gauges(scheme, scope, streaks.highest());
         health.is_failing.store(by_sender.values().any(|it| !it.by_tenant.is_empty()), Relaxed);

@@ -245,7 +245,7 @@ impl<'a> RequestContext<'a> {
     }
 
     /// The sender that the response is made for.
-    fn addressee(&self) -> Option<&Scheme> {
+    pub(super) fn addressee(&self) -> Option<&Scheme> {
         self.scheme().or_else(|| self.shared.verifiers.usual_scheme())
     }
 

@@ -110,7 +110,7 @@ impl Shared {
         }
     }
 
-    fn now(&self) -> SystemTime {
+    pub(super) fn now(&self) -> SystemTime {
         self.settings.clock.test_time().unwrap_or_else(SystemTime::now)
     }
 

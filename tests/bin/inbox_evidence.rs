@@ -55,9 +55,14 @@ async fn refused_requests_are_listed_with_a_diagnosis_and_recovered() {
     assert_eq!(on(&place, &["refused", "--limit", "2", "--json"]).json(0)["next_after"], 3);
 
     let wrong = File::new(OTHER_SECRET);
-    on(&place, &["recover", "--sender", "dosya", "--secret-file", wrong.path()])
-        .assert_says(1, "3 still refused");
-    let recovered = with_key(&place, 'a', &["recover", "--sender", "dosya", "--json"]).json(0);
+    on(
+        &place,
+        &["recover", "--sender", "dosya", "--scope", "files", "--secret-file", wrong.path()],
+    )
+    .assert_says(1, "3 still refused");
+    let recovered =
+        with_key(&place, 'a', &["recover", "--sender", "dosya", "--scope", "files", "--json"])
+            .json(0);
     assert_eq!(recovered, json!({ "recovered": 1, "still_refused": 2, "left_to_app": 0 }));
     assert_eq!(Runs::of_all_due(&inbox).await, ["e1"], "a key that is set encrypts nothing");
     on(&place, &["refused", "--purge"]).assert_error("--yes");
@@ -75,10 +80,14 @@ async fn a_tenants_requests_are_recovered_and_erased_by_its_id() {
     }
     on(&place, &["refused"]).assert_error("set HOOKPROOF_INBOX_KEY or give --key-file");
     with_key(&place, 'a', &["refused"]).assert_says(0, "verifies with the given secret");
-    with_key(&place, 'a', &["recover", "--sender", "dosya"])
+    with_key(&place, 'a', &["recover", "--sender", "dosya", "--scope", "files"])
         .assert_says(1, "name one with --tenant");
-    with_key(&place, 'a', &["recover", "--sender", "dosya", "--tenant", ESCAPES])
-        .assert_says(0, "recovered 1");
+    with_key(
+        &place,
+        'a',
+        &["recover", "--sender", "dosya", "--scope", "files", "--tenant", ESCAPES],
+    )
+    .assert_says(0, "recovered 1");
     on(&place, &["erase", "--tenant", ESCAPES])
         .assert_says(1, "would also erase the refused requests");
     on(&place, &["erase", "--tenant", ESCAPES, "--yes"])

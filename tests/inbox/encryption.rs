@@ -218,6 +218,47 @@ pub(crate) async fn deleting_the_keyring_opens_no_way_in(place: Place) {
     assert_refused(serving.health().await, "from before its encryption");
 }
 
+pub(crate) async fn a_planted_row_is_not_trusted_by_a_new_inbox(place: Place) {
+    let clear = place.inbox().await;
+    deliver(&keeping(outdated_verifier(), &clear).verify_only(), &clear, event("refused")).await;
+    place.sql("CREATE TABLE saved AS SELECT * FROM hookproof_inbox_refused").await;
+    let strict = place.inbox().await.encrypt_with(keyring("a").expect_encrypted());
+    assert_refused(strict.health().await, "from before its encryption");
+    place.sql("DELETE FROM hookproof_inbox_refused").await;
+
+    let inbox = place.encrypted("a").await;
+    inbox.health().await.unwrap();
+    assert!(!inbox.encryption().await.unwrap().unwrap().has_outdated_rows());
+    let columns = "origin, kept_at, expires_at, size, request, body";
+    place
+        .sql(&format!(
+            "INSERT INTO hookproof_inbox_refused ({columns}) SELECT {columns} FROM saved"
+        ))
+        .await;
+    for tampering in ["", "DELETE FROM hookproof_inbox_keyring"] {
+        place.sql(tampering).await;
+        assert!(inbox.refused(&Filter::new(), 0, 1).await.unwrap()[0].request().is_none());
+        assert_eq!(
+            keeping(verifier(senders::dosya()), &inbox).verify_only().recover().await.unwrap(),
+            0
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_id_below_the_first_is_not_from_before_the_encryption() {
+    let place = Place::sqlite().await;
+    accept_all(&place.inbox().await, ["older", "planted"]).await;
+    let inbox = place.encrypted("a").await;
+    inbox.health().await.unwrap();
+    for (table, column) in [("", "id"), ("_bodies", "event"), ("_jobs", "event")] {
+        place
+            .sql(&format!("UPDATE hookproof_inbox{table} SET {column} = -1 WHERE {column} = 2"))
+            .await;
+    }
+    assert_eq!(Runs::of_all_due(&inbox).await, ["older"]);
+}
+
 #[tokio::test]
 async fn a_new_inbox_can_be_expected_to_be_encrypted() {
     let place = Place::sqlite().await;

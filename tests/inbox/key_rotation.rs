@@ -103,6 +103,25 @@ pub(crate) async fn a_retired_key_neither_reads_nor_writes(place: Place) {
     assert_eq!(found(&new, dead_letters()).await, ["before"]);
 }
 
+pub(crate) async fn a_retired_data_key_cannot_be_brought_back(place: Place) {
+    place.encrypted("a").await.health().await.unwrap();
+    let inbox = place.encrypted("ba").await;
+    inbox.health().await.unwrap();
+    let stored = async || -> serde_json::Value {
+        place.texts("SELECT wrapped_keys FROM hookproof_inbox_keyring").await[0].parse().unwrap()
+    };
+    let before = stored().await;
+    inbox.retire_old_keys().await.unwrap();
+    let mut both = stored().await;
+    both["keys"]["1"] = before["keys"]["1"].clone();
+    place.sql(&format!("UPDATE hookproof_inbox_keyring SET wrapped_keys = '{both}'")).await;
+    assert_refused(place.encrypted("b").await.health().await, "was edited");
+    place
+        .sql(&format!("UPDATE hookproof_inbox_keyring SET data_key = 1, wrapped_keys = '{before}'"))
+        .await;
+    assert_refused(inbox.health().await, "an earlier state");
+}
+
 pub(crate) async fn an_event_that_is_taken_during_a_rotation_still_runs(place: Place) {
     let inbox = place.encrypted("ba").await;
     place.encrypted("a").await.retire_old_keys().await.unwrap();

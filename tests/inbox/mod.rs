@@ -147,6 +147,8 @@ on_both_databases![
     encryption::a_handle_without_the_key_adds_and_runs_nothing,
     encryption::deleting_the_keyring_opens_no_way_in,
     key_rotation::three_replicas_serve_through_a_rotation_with_wrong_keys,
+    encryption::a_planted_row_is_not_trusted_by_a_new_inbox,
+    key_rotation::a_retired_data_key_cannot_be_brought_back,
     key_rotation::a_retired_key_neither_reads_nor_writes,
     key_rotation::an_event_that_is_taken_during_a_rotation_still_runs,
     key_rotation::replicas_that_start_together_agree_on_one_data_key,

@@ -67,6 +67,54 @@ async fn a_restart_with_the_right_secret_recovers_by_itself() {
     reach(&inbox, EntryState::Pending, 1).await;
 }
 
+#[tokio::test]
+async fn an_event_that_may_have_been_forgotten_meanwhile_is_a_dead_letter() {
+    let (place, clock) = (Place::sqlite().await, TestClock::new());
+    let inbox = place.inbox().await;
+    let receiver =
+        keeping(outdated_verifier(), &inbox).retention(secs(3600)).clock(&clock).verify_only();
+    for id in ["early", "late"] {
+        deliver(
+            &receiver,
+            &inbox,
+            signer(senders::dosya())
+                .sign(URL, json!({ "id": id }).to_string(), clock.now())
+                .unwrap(),
+        )
+        .await;
+        clock.advance(secs(2000));
+    }
+    receiver.replace_verifier(verifier(senders::dosya())).unwrap();
+    assert_eq!(receiver.recover().await.unwrap(), 2);
+    assert_eq!(Runs::of_all_due(&inbox).await, ["late"]);
+    assert!(
+        reach(&inbox, EntryState::Dead, 1).await[0].last_error().unwrap().contains("requeue it")
+    );
+}
+
+#[tokio::test]
+async fn recovering_ends_although_requests_keep_coming() {
+    let place = Place::sqlite().await;
+    let inbox = place.inbox().await;
+    let (flooded, more) = (Tenants::default(), inbox.clone());
+    flooded.set("acme", "acme", outdated_verifier());
+    let (flooded, junk) =
+        (flooded.receiver(&inbox), with_header(forged(BODY), "x-account", "acme"));
+    deliver(&flooded, &inbox, junk.clone()).await;
+    let recovering = Receiver::per_tenant(move |_| {
+        let (flooded, inbox, junk) = (flooded.clone(), more.clone(), junk.clone());
+        async move {
+            deliver(&flooded, &inbox, junk).await;
+            Ok(None)
+        }
+    });
+    assert_eq!(
+        recovering.scope("files").keep_refused(&inbox).verify_only().recover().await.unwrap(),
+        0
+    );
+    assert_eq!(kept_and_dropped(&inbox, Filter::new()).await, (2, 0));
+}
+
 pub(crate) async fn two_replicas_store_an_event_with_no_key_once(place: Place) {
     let inbox = place.inbox().await;
     let outdated = keeping(outdated_verifier(), &inbox).verify_only();

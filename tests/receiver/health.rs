@@ -50,6 +50,38 @@ async fn a_success_that_comes_too_late_is_a_failure_of_its_tenant() {
     assert_eq!(warnings("tenant-that-is-slow"), ["1 unverified=0 limit=3"]);
 }
 
+#[tokio::test]
+async fn a_failed_lookup_counts_until_any_tenant_succeeds() {
+    logs::capture();
+    let builder = Receiver::per_tenant(async |head| match head.headers().contains_key("x-down") {
+        true => Err("no database".into()),
+        false => Ok(Some(Tenant::new("acme", verifier(senders::dosya())))),
+    });
+    let endpoint = Endpoint::of(builder.scope("scope-with-no-lookup").verify_only());
+    for failures in [5, 4] {
+        assert_eq!(endpoint.status(event("e1")).await, 200);
+        for _ in 0..failures {
+            assert_eq!(endpoint.status(with_header(event("e1"), "x-down", "1")).await, 503);
+        }
+    }
+    assert_eq!(warnings("scope-with-no-lookup"), ["0 unverified=5 limit=15"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_streak_that_nobody_continues_is_forgotten() {
+    logs::capture();
+    let scope = "scope-that-is-abandoned";
+    let endpoint =
+        Endpoint::of(Receiver::builder(verifier(senders::dosya())).scope(scope).verify_only());
+    for (failures, idle_days) in [(4, 2), (1, 4), (4, 0)] {
+        for _ in 0..failures {
+            fail(&endpoint.receiver, event("e1")).await;
+        }
+        tokio::time::advance(secs(idle_days * 86_400)).await;
+    }
+    assert_eq!(warnings(scope), ["5 unverified=0 limit=15"]);
+}
+
 #[cfg(feature = "metrics")]
 #[tokio::test]
 async fn the_gauges_follow_the_tenant_that_is_worst_off() {

@@ -177,8 +177,17 @@ async fn another_program_recovers_as_the_app_would_or_not_at_all() {
         deliver(&receiver, &app, elido.forger().request("/hook", &samples::elido_click_batch(1)))
             .await;
     }
-    let recovery = inbox.recover_with(&elido.verifier(), &Filter::new()).await.unwrap();
-    assert_eq!((recovery.recovered(), recovery.still_refused(), recovery.left_to_app()), (1, 1, 9));
+    assert_refused(inbox.recover_with(&elido.verifier(), &Filter::new()).await, "name that scope");
+    for (scope, counts) in
+        [("plain", (1, 1, 0)), ("keyed", (0, 0, 3)), ("ordered", (0, 0, 3)), ("changed", (0, 0, 3))]
+    {
+        let recovery =
+            inbox.recover_with(&elido.verifier(), &Filter::new().scope(scope)).await.unwrap();
+        assert_eq!(
+            (recovery.recovered(), recovery.still_refused(), recovery.left_to_app()),
+            counts
+        );
+    }
     assert_eq!(Runs::of_all_due(&inbox).await.len(), 3);
     assert_eq!(inbox.delivery(1).await.unwrap().unwrap().retention(), secs(7200));
 }

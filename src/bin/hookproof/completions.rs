@@ -28,7 +28,7 @@ pub(crate) fn run(arguments: Arguments) -> Result<Report> {
 fn with_preset_names(command: clap::Command) -> clap::Command {
     let names = || senders::all().into_iter().map(|scheme| scheme.name().to_owned());
     command.mut_args(|option| match option.get_id().as_str() {
-        "preset" => option.value_parser(PossibleValuesParser::new(names())),
+        "scheme" => option.value_parser(PossibleValuesParser::new(names())),
         _ => option,
     })
 }

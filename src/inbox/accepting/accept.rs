@@ -80,10 +80,19 @@ impl Inbox {
     /// signature [has come with another body](StoreErrorKind::SignatureReused), or if the inbox is
     /// encrypted and this handle [lacks its key](StoreErrorKind::MissingKey).
     pub async fn accept(&self, delivery: Delivery) -> Result<(), StoreError> {
+        self.accept_unless(delivery, None).await
+    }
+
+    /// With a `refusal`, a new event is stored as a dead letter.
+    pub(crate) async fn accept_unless(
+        &self,
+        delivery: Delivery,
+        refusal: Option<&str>,
+    ) -> Result<(), StoreError> {
         let record = &delivery.0;
         let parts = if self.settings.splits_batches { record.batch_items() } else { Vec::new() };
         let extra_time = transfer_time(record.body.len() + ITEM_BYTES * parts.len().min(MAX_ITEMS));
-        let (is_new, _) = self.gate.pass(extra_time, self.store(&delivery, parts)).await?;
+        let (is_new, _) = self.gate.pass(extra_time, self.store(&delivery, parts, refusal)).await?;
         record.recorded.set(if is_new { Recorded::New } else { Recorded::Duplicate });
         // Also for a duplicate, since the first copy's caller may have given up before this.
         self.tables.wake_workers();
@@ -91,7 +100,12 @@ impl Inbox {
     }
 
     /// Returns `false` for a duplicate. `parts` are the items to split the delivery into.
-    async fn store(&self, delivery: &Delivery, parts: Vec<&[u8]>) -> Result<bool, StoreError> {
+    async fn store(
+        &self,
+        delivery: &Delivery,
+        parts: Vec<&[u8]>,
+        refusal: Option<&str>,
+    ) -> Result<bool, StoreError> {
         let (record, tables, count) = (&delivery.0, &*self.tables, parts.len());
         if let Some(binding) = record.binding() {
             self.bind_signature(binding, millis(record.retention)).await?;
@@ -109,7 +123,8 @@ impl Inbox {
             _ if count > MAX_ITEMS => Some(format!(
                 "the batch has {count} items, and at most {MAX_ITEMS} can be split; requeue it to run it whole"
             )),
-            problem => problem.map(|problem| format!("{problem}, or requeue it")),
+            Some(problem) => Some(format!("{problem}, or requeue it")),
+            None => refusal.map(str::to_owned),
         };
         let events = if items.is_empty() { std::slice::from_ref(delivery) } else { &items };
         let arrivals = events.iter().map(|event| self.arrival(event, delivery, refusal.clone()));

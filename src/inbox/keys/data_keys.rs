@@ -15,12 +15,17 @@ use crate::storage::{StoreError, StoreErrorKind};
 /// The tables' SQL knows it too. The data key's number, a colon and the ciphertext follow.
 const TEXT_PREFIX: &str = "encrypted:";
 
-/// With no keys it stands for an inbox that is not encrypted, and changes nothing.
-#[derive(Default)]
+/// The default stands for an inbox that is not encrypted, and changes nothing.
 pub(in crate::inbox) struct DataKeys {
     pub(super) keys: BTreeMap<i64, CipherKey>,
-    /// Events up to this id may be in clear text.
+    /// Events up to this id, and all refused requests, may be in clear text.
     pub(super) clear_until: Option<i64>,
+}
+
+impl Default for DataKeys {
+    fn default() -> Self {
+        Self { keys: BTreeMap::new(), clear_until: Some(i64::MAX) }
+    }
 }
 
 /// What a row holds. One kind can never be read as another.
@@ -65,16 +70,15 @@ impl DataKeys {
     }
 
     pub(super) fn has_outdated_rows(&self) -> bool {
-        self.clear_until.is_some() || self.keys.len() > 1
+        self.keys.len() + usize::from(self.clear_until.is_some()) > 1
     }
 
     /// Whether the row is in a form that this inbox can have written.
     pub(super) fn expects(&self, kind: Kind, row: &StoredDelivery) -> bool {
         match row.content.data_key {
             Some(number) => self.keys.contains_key(&number),
-            // A refused request is verified before it runs, so it needs no trust.
-            None if self.keys.is_empty() || kind == Kind::Refused => true,
-            None => self.clear_until.is_some_and(|last| row.event.id <= last),
+            None if kind == Kind::Refused => self.clear_until.is_some(),
+            None => self.clear_until.is_some_and(|last| (1..=last).contains(&row.event.id)),
         }
     }
 

@@ -58,9 +58,9 @@ impl Keyring {
         self.with(&key.into(), "the inbox's old key")
     }
 
-    /// Makes the handle refuse an inbox that has events from before its encryption.
+    /// Makes the handle refuse an inbox that has rows from before its encryption.
     ///
-    /// By default such events are trusted, encrypted and run. Someone who can write to the tables
+    /// By default such rows are trusted, encrypted and run. Someone who can write to the tables
     /// could make an inbox look as if it had never been encrypted, and wait for your app to restart.
     /// So add this call for a new inbox, or once an inbox's old rows are encrypted.
     #[must_use]

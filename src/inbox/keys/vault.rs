@@ -1,7 +1,7 @@
 //! Keeps one handle's data keys in step with the tables.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -9,15 +9,18 @@ use tokio::sync::{Mutex, watch};
 
 use super::data_keys::{DataKeys, Kind};
 use super::keyring::Keyring;
-use super::wrapped::{WrappedKeys, unusable};
+use super::wrapped::{FIRST_KEY, WrappedKeys, unusable};
 use crate::delivery::Delivery;
+use crate::inbox::filter::Filter;
 use crate::inbox::stored::StoredDelivery;
-use crate::inbox::tables::Tables;
+use crate::inbox::tables::{Search, Tables};
 use crate::storage::{StoreError, StoreErrorKind, within};
 
 const REREAD_TIMEOUT: Duration = Duration::from_secs(10);
-const NOT_YET_ENCRYPTED: &str = "the inbox has events from before its encryption, and this handle \
+const NOT_YET_ENCRYPTED: &str = "the inbox has rows from before its encryption, and this handle \
     expects none; unless its tables were tampered with or restored, start once without `expect_encrypted`";
+const ROLLED_BACK: &str = "the inbox's keyring is back in an earlier state, with a retired key; if you \
+    have restored a backup, restart the app";
 const KEYRING_LOST: &str = "the inbox has encrypted events, but its keyring table is empty; restore \
     that table's row from a backup";
 
@@ -28,8 +31,8 @@ pub(in crate::inbox) struct Vault {
     pub(super) serving: watch::Sender<Option<Arc<DataKeys>>>,
     /// The tables' keys as last seen, to put back if they are deleted. One call at a time reads them.
     last_seen: Mutex<Option<WrappedKeys>>,
-    /// Once no row in clear text was left, one that appears is never trusted again.
-    expects_encrypted: AtomicBool,
+    /// The oldest data key that is trusted, where clear text counts as 0. It never goes back.
+    oldest_trusted: AtomicI64,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,11 +45,12 @@ pub(in crate::inbox) enum Access {
 
 impl Vault {
     pub(in crate::inbox) fn new(tables: Arc<dyn Tables>, keyring: Option<Keyring>) -> Arc<Self> {
+        let expects_encrypted = keyring.as_ref().is_some_and(|it| it.expects_encrypted);
         Arc::new(Self {
             tables,
             serving: watch::Sender::new(keyring.is_none().then(Arc::default)),
             last_seen: Mutex::default(),
-            expects_encrypted: keyring.as_ref().is_some_and(|it| it.expects_encrypted).into(),
+            oldest_trusted: AtomicI64::new(if expects_encrypted { FIRST_KEY } else { 0 }),
             keyring,
         })
     }
@@ -84,8 +88,12 @@ impl Vault {
         if access == Access::Serve {
             return self.change(&mut *self.last_seen.lock().await, |_, _| {}).await;
         }
-        let wrapped = self.tables.keyring().await?.map(|row| WrappedKeys::of(&row));
-        wrapped.map_or(Ok(Arc::default()), |wrapped| Ok(self.unwrap(&wrapped?)?.into()))
+        let oldest_trusted = self.oldest_trusted.load(Relaxed);
+        Ok(Arc::new(match self.tables.keyring().await? {
+            Some(row) => self.unwrap(&WrappedKeys::of(&row)?, oldest_trusted)?,
+            None if oldest_trusted > 0 => DataKeys { clear_until: None, ..DataKeys::default() },
+            None => DataKeys::default(),
+        }))
     }
 
     /// The outer error is for the keys, and the inner one for the row.
@@ -133,57 +141,72 @@ impl Vault {
     ) -> Result<Arc<DataKeys>, StoreError> {
         // It goes round again only after a write, by this call or by another.
         loop {
-            let row = self.tables.keyring().await?;
+            let (oldest_trusted, row) =
+                (self.oldest_trusted.load(Relaxed), self.tables.keyring().await?);
             let stored = row.as_ref().map(WrappedKeys::of).transpose()?;
-            let keys = stored.as_ref().map(|it| self.unwrap(it)).transpose()?.unwrap_or_default();
+            let keys = stored
+                .as_ref()
+                .map(|it| self.unwrap(it, oldest_trusted))
+                .transpose()?
+                .unwrap_or_default();
             let Some(keyring) = &self.keyring else { return Ok(keys.into()) };
             let mut wanted = match stored.clone().or_else(|| last_seen.clone()) {
                 Some(wrapped) => wrapped,
-                None => match self.first_keys(keyring).await? {
+                None => match self.first_keys(keyring, oldest_trusted == 0).await? {
                     Some(wrapped) => wrapped,
                     None => continue,
                 },
             };
             wanted.admit(keyring, &keys);
-            if keys.clear_until == Some(i64::MAX) {
-                wanted.trust_clear_rows(self.tables.newest_id().await?, &keys);
+            if stored.is_some() && wanted.clear_until == Some(i64::MAX) {
+                wanted.clear_until = self.newest_id_unless_empty().await?;
             }
             edit(&mut wanted, keyring);
             if stored.as_ref() == Some(&wanted) {
-                self.expects_encrypted.fetch_or(!wanted.has_clear_rows(), Relaxed);
+                self.oldest_trusted.fetch_max(wanted.oldest(), Relaxed);
                 *last_seen = stored;
                 let keys = Arc::new(keys);
                 self.serving.send_replace(Some(keys.clone()));
                 return Ok(keys);
             }
             let revision = row.map_or(0, |row| row.revision).wrapping_add(1);
-            self.tables.set_keyring(wanted.to_row(revision)?).await?;
+            self.tables.set_keyring(wanted.into_row(revision, keyring)?).await?;
         }
     }
 
     /// `None` if another handle has been quicker.
-    async fn first_keys(&self, keyring: &Keyring) -> Result<Option<WrappedKeys>, StoreError> {
-        let (tables, is_strict) = (&self.tables, self.expects_encrypted.load(Relaxed));
-        let problem = if tables.has_encrypted_bodies().await? {
+    async fn first_keys(
+        &self,
+        keyring: &Keyring,
+        trusts_clear_text: bool,
+    ) -> Result<Option<WrappedKeys>, StoreError> {
+        let problem = if self.tables.has_encrypted_bodies().await? {
             KEYRING_LOST
-        } else if is_strict && tables.newest_id().await? > 0 {
+        } else if !trusts_clear_text && self.newest_id_unless_empty().await?.is_some() {
             NOT_YET_ENCRYPTED
         } else {
             let mut wrapped = WrappedKeys::default();
             wrapped.add_data_key(keyring);
             // The last id in clear text is known only once no more can be added.
-            let last_id = if is_strict { 0 } else { i64::MAX };
-            wrapped.trust_clear_rows(last_id, &wrapped.unwrap(Some(keyring))?);
+            wrapped.clear_until = trusts_clear_text.then_some(i64::MAX);
             return Ok(Some(wrapped));
         };
-        tables.keyring().await?.map(|_| None).ok_or_else(|| unusable(problem))
+        self.tables.keyring().await?.map(|_| None).ok_or_else(|| unusable(problem))
     }
 
-    fn unwrap(&self, wrapped: &WrappedKeys) -> Result<DataKeys, StoreError> {
+    /// `None` if there is neither an event nor a refused request.
+    async fn newest_id_unless_empty(&self) -> Result<Option<i64>, StoreError> {
+        let newest = self.tables.newest_id().await?.min(i64::MAX - 1);
+        let any = Search { filter: Filter::new(), ids: 1..=i64::MAX, limit: 1 };
+        Ok((newest > 0 || !self.tables.refused(any).await?.is_empty()).then_some(newest))
+    }
+
+    fn unwrap(&self, wrapped: &WrappedKeys, oldest_trusted: i64) -> Result<DataKeys, StoreError> {
         let keys = wrapped.unwrap(self.keyring.as_ref())?;
-        match keys.clear_until {
-            Some(1..) if self.expects_encrypted.load(Relaxed) => Err(unusable(NOT_YET_ENCRYPTED)),
-            _ => Ok(keys),
+        match wrapped.oldest() {
+            oldest if oldest >= oldest_trusted => Ok(keys),
+            0 => Err(unusable(NOT_YET_ENCRYPTED)),
+            _ => Err(unusable(ROLLED_BACK)),
         }
     }
 }

@@ -10,17 +10,17 @@ use crate::crypto::CipherKey;
 use crate::inbox::tables::KeyringRow;
 use crate::storage::{StoreError, StoreErrorKind};
 
-const FIRST_KEY: i64 = 1;
-const CLEAR_UNTIL: &[u8] = b"clear until";
+pub(super) const FIRST_KEY: i64 = 1;
+const EDITED: &str = "the inbox's keyring table was edited; restore its row from a backup";
 
 #[derive(Clone, Default, PartialEq, Deserialize, Serialize)]
 pub(in crate::inbox) struct WrappedKeys {
     /// Each data key by its number, in hex under the id of each of the user's keys that opens it.
     keys: BTreeMap<i64, BTreeMap<String, String>>,
-    /// The last event that was accepted in clear text, until all of those are encrypted. The first
-    /// data key has encrypted it, so nobody else can set it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    clear_until: Option<String>,
+    /// The last event that was accepted in clear text, until all of those are encrypted.
+    pub(super) clear_until: Option<i64>,
+    /// The current data key's proof of that id and of the keys' numbers, in hex.
+    tag: String,
 }
 
 pub(super) fn unusable(message: impl Into<String>) -> StoreError {
@@ -34,14 +34,31 @@ fn context(number: i64) -> Vec<u8> {
 impl WrappedKeys {
     pub(in crate::inbox) fn of(row: &KeyringRow) -> Result<Self, StoreError> {
         let wrapped = serde_json::from_str::<Self>(&row.wrapped_keys).ok();
-        wrapped.filter(|wrapped| wrapped.current() == Some(row.data_key)).ok_or_else(|| {
-            unusable("the inbox's keyring table was edited; restore its row from a backup")
-        })
+        wrapped
+            .filter(|wrapped| wrapped.current() == Some(row.data_key))
+            .ok_or_else(|| unusable(EDITED))
     }
 
-    pub(super) fn to_row(&self, revision: i64) -> Result<KeyringRow, StoreError> {
-        let wrapped_keys = serde_json::to_string(self).map_err(StoreError::new)?;
-        Ok(KeyringRow { revision, data_key: self.current().unwrap_or_default(), wrapped_keys })
+    pub(super) fn into_row(
+        mut self,
+        revision: i64,
+        keyring: &Keyring,
+    ) -> Result<KeyringRow, StoreError> {
+        let (data_key, key) =
+            self.unwrap_keys(keyring)?.pop_last().ok_or_else(|| unusable(EDITED))?;
+        self.tag = hex::encode(key.encrypt(&self.context_of_tag(), &[]));
+        let wrapped_keys = serde_json::to_string(&self).map_err(StoreError::new)?;
+        Ok(KeyringRow { revision, data_key, wrapped_keys })
+    }
+
+    fn context_of_tag(&self) -> Vec<u8> {
+        let numbers: Vec<_> = self.keys.keys().collect();
+        serde_json::json!(["keyring", numbers, self.clear_until]).to_string().into_bytes()
+    }
+
+    /// The number of the oldest data key that rows may have. Clear text counts as 0.
+    pub(super) fn oldest(&self) -> i64 {
+        self.keys.keys().next().filter(|_| self.clear_until.is_none()).map_or(0, |number| *number)
     }
 
     pub(super) fn current(&self) -> Option<i64> {
@@ -49,12 +66,9 @@ impl WrappedKeys {
     }
 
     /// Whether rows may be left in clear text or under an earlier data key.
+    #[cfg(feature = "encryption")]
     pub(in crate::inbox) fn has_outdated_rows(&self) -> bool {
-        self.has_clear_rows() || self.keys.len() > 1
-    }
-
-    pub(super) fn has_clear_rows(&self) -> bool {
-        self.clear_until.is_some()
+        self.current() != Some(self.oldest())
     }
 
     /// The user's keys that open the whole inbox.
@@ -70,6 +84,14 @@ impl WrappedKeys {
                 "the inbox is encrypted, and this handle has no key; give it one with `encrypt_with`",
             ));
         };
+        let keys = self.unwrap_keys(keyring)?;
+        let check =
+            |key: &CipherKey| key.decrypt(&self.context_of_tag(), hex::decode(&self.tag).ok()?);
+        keys.values().next_back().and_then(check).ok_or_else(|| unusable(EDITED))?;
+        Ok(DataKeys { keys, clear_until: self.clear_until })
+    }
+
+    fn unwrap_keys(&self, keyring: &Keyring) -> Result<BTreeMap<i64, CipherKey>, StoreError> {
         let unwrap = |(&number, wraps): (&i64, &BTreeMap<String, String>)| {
             let open = |(id, wrapped): (&String, _)| {
                 keyring.find(id)?.unwrap(&context(number), hex::decode(wrapped).ok()?)
@@ -77,19 +99,14 @@ impl WrappedKeys {
             Some((number, wraps.iter().find_map(open)?))
         };
         let keys: Option<BTreeMap<_, _>> = self.keys.iter().map(unwrap).collect();
-        let keys = keys.ok_or_else(|| {
+        keys.ok_or_else(|| {
             unusable(format!(
                 "no key that was given opens the inbox; it needs one with an id among {:?}, and the \
                  given ids are {:?}",
                 self.key_ids(),
                 keyring.ids()
             ))
-        })?;
-        let clear_until = self.clear_until.as_ref().and_then(|text| {
-            let id = keys.get(&FIRST_KEY)?.decrypt(CLEAR_UNTIL, hex::decode(text).ok()?)?;
-            Some(i64::from_be_bytes(id.try_into().ok()?))
-        });
-        Ok(DataKeys { keys, clear_until })
+        })
     }
 
     /// Adds a new data key, which only the keyring's current key opens.
@@ -105,11 +122,6 @@ impl WrappedKeys {
     fn wrap(&mut self, number: i64, key: Option<&CipherKey>, keyring: &Keyring) {
         let wrapped = || hex::encode(keyring.current().wrap(&context(number), key));
         self.keys.entry(number).or_default().entry(keyring.key_id().into()).or_insert_with(wrapped);
-    }
-
-    pub(super) fn trust_clear_rows(&mut self, last_id: i64, unwrapped: &DataKeys) {
-        let encrypt = |key: &CipherKey| key.encrypt(CLEAR_UNTIL, &[&last_id.to_be_bytes()]);
-        self.clear_until = unwrapped.keys.get(&FIRST_KEY).map(encrypt).map(hex::encode);
     }
 
     /// Shuts out all other keys. Their holders may have kept the data key, so it is replaced.

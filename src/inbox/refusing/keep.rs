@@ -8,7 +8,7 @@ use super::refusal::Refusal;
 use crate::inbox::event::{Event, hash, row_id};
 use crate::inbox::filter::{Filter, REFUSED_FIELDS};
 use crate::inbox::handle::Inbox;
-use crate::inbox::keys::{DataKeys, Kind};
+use crate::inbox::keys::{Access, DataKeys, Kind};
 use crate::inbox::refused_limit::RefusedLimit;
 use crate::inbox::stored::{Content, StoredDelivery};
 use crate::inbox::tables::NewRefused;
@@ -45,6 +45,11 @@ impl Inbox {
 
     pub(crate) fn has_keyring(&self) -> bool {
         self.vault.keyring.is_some()
+    }
+
+    /// After this, deleting the keyring cannot make the handle trust a row in clear text.
+    pub(crate) async fn load_keys(&self) -> Result<(), StoreError> {
+        self.vault.load(Access::Serve).await.map(drop)
     }
 
     /// Stores requests of one origin, and counts those that were `dropped` on the way. Returns how many

@@ -27,9 +27,7 @@ pub(super) async fn run(
         };
         ended.map_err(|_| StoreError::new("the worker broke off"))??;
         // This comes last, since the worker would pass over a job whose row is being encrypted.
-        if let Ok(Err(error)) =
-            timeout(MAX_SWEEP_TIME.min(shutdown_time), rewrite_outdated(vault)).await
-        {
+        if let Ok(Err(error)) = timeout(shutdown_time, rewrite_outdated(vault)).await {
             tracing::warn!(error = error.to_string(), "encrypting the older rows failed");
         }
         Ok(true)

@@ -18,8 +18,8 @@ const MAX_WRITE: usize = 128 << 10;
 /// So much may be written at once, which covers a genuine sender's bursts. A flood gets only the rate.
 const MAX_CREDIT: f64 = (8 << 20) as f64;
 const CREDIT_PER_SECOND: f64 = (512 << 10) as f64;
-/// One huge request must not hold up the other tenants for long.
-const MAX_DEBT: f64 = 4.0 * CREDIT_PER_SECOND;
+/// After a failed write, this takes some seconds to pay off.
+const FAILURE_DEBT: f64 = 4.0 * CREDIT_PER_SECOND;
 
 /// A sender and a tenant.
 pub(super) type Origin = (String, Option<String>);
@@ -125,13 +125,13 @@ impl Backlog {
             *self.batch_of(origin.clone()) = Batch { cost: rest.cost - batch.cost, ..rest };
         }
         self.cost -= batch.cost;
-        self.credit = (self.credit() - (batch.cost + WRITE_COST) as f64).max(-MAX_DEBT);
+        self.credit = self.credit() - (batch.cost + WRITE_COST) as f64;
         Some((origin, batch))
     }
 
     /// For a write that has failed. No response waits for the next.
     pub(super) fn put_back(&mut self, origin: Origin, failed: Batch) {
-        (self.cost, self.credit) = (self.cost + failed.cost, -MAX_DEBT);
+        (self.cost, self.credit) = (self.cost + failed.cost, self.credit.min(-FAILURE_DEBT));
         let batch = self.batch_of(origin);
         (batch.dropped, batch.cost) = (batch.dropped + failed.dropped, batch.cost + failed.cost);
         failed.requests.into_iter().rev().for_each(|older| batch.requests.push_front(older));

@@ -45,17 +45,23 @@ impl Inbox {
     ///
     /// # Errors
     ///
-    /// Returns an error if the filter has more than a sender, a scope, a tenant and times, or if the
+    /// Returns an error if the filter has no scope, or more than a sender, a scope and a tenant, or if the
     /// database or a key's fetch fails. It is safe to call this again.
     pub async fn recover_with(
         &self,
         verifier: &Verifier,
         filter: &Filter,
     ) -> Result<Recovery, StoreError> {
+        // Whoever has one endpoint's secret can send requests with it to another.
+        let (Some(_), tenant) = filter.scope_and_tenant() else {
+            return Err(StoreError::invalid_config(
+                "a secret is for one scope; name that scope in the filter",
+            ));
+        };
         let (counts, last_receiver) = (Mutex::new(Recovery::default()), Mutex::new(None));
         let judge = async |request: RefusedRequest| {
-            let is_chosen = request.sender() == verifier.scheme().name()
-                && request.tenant() == filter.tenant_id();
+            let is_chosen =
+                request.sender() == verifier.scheme().name() && request.tenant() == tenant;
             let Some(kept) = request.kept.as_ref().filter(|_| is_chosen) else {
                 return Ok(Verdict::Refused);
             };

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use super::keeper::Keeper;
 use crate::base::lock;
 use crate::delivery::KeptRequest;
-use crate::inbox::{Filter, Inbox, Refusal, RefusedRequest};
+use crate::inbox::{Filter, Inbox, Refusal, RefusedCount, RefusedRequest};
 use crate::receiver::outcome::Ending;
 use crate::receiver::{Head, Receiver, Shared, Verifiers};
 use crate::scheme::OutcomeKind;
@@ -17,7 +17,9 @@ use crate::storage::{StoreError, StoreErrorKind};
 use crate::verify::Verifier;
 use crate::wire::RequestLine;
 
-const PAGE: usize = 100;
+const LATE: &str = "the request was recovered after the retention time, so a retry of its event may \
+    have finished and been forgotten; requeue it if it should run";
+const PAGE: u64 = 100;
 const AFTER_START: Duration = Duration::from_secs(5);
 /// Long enough for the app's own call of `recover` to come first, and get the count.
 const AFTER_REPLACING: Duration = Duration::from_millis(250);
@@ -39,8 +41,9 @@ impl Receiver {
     /// many of them verify now and are in the inbox.
     ///
     /// Each is verified against its time of arrival, and gets the same filter and key as a live
-    /// request. So an event runs once, however many of its attempts were kept. A request that still
-    /// does not verify stays until it expires.
+    /// request. So an event that has a [key](crate::Delivery::key) runs once, however many of its
+    /// attempts were kept. A request that still does not verify stays until it expires. One that has
+    /// waited for longer than the retention time is stored as a dead letter.
     ///
     /// A receiver with one verifier calls this by itself, after it starts and after
     /// [`replace_verifier`](Self::replace_verifier). A per-tenant receiver looks up each request's
@@ -130,11 +133,14 @@ pub(super) async fn go_through<F: Future<Output = Result<Verdict, StoreError>>>(
     mut judge: impl FnMut(RefusedRequest) -> F,
 ) -> Result<(u64, Option<String>), StoreError> {
     let (mut after, mut recovered, mut problem) = (0, 0, None);
-    loop {
+    // A flood can add requests faster than they are judged.
+    let mut left: u64 = inbox.refused_counts(filter).await?.iter().map(RefusedCount::kept).sum();
+    inbox.load_keys().await?;
+    while left > 0 {
         let (mut stored, mut skipped) = (Vec::new(), Vec::new());
-        let page = inbox.refused(filter, after, PAGE).await?;
-        let Some(last) = page.last() else { return Ok((recovered, problem)) };
-        after = last.id();
+        let page = inbox.refused(filter, after, left.min(PAGE) as usize).await?;
+        let Some(last) = page.last() else { break };
+        (after, left) = (last.id(), left - page.len() as u64);
         for request in page {
             let id = request.id();
             match judge(request).await? {
@@ -147,6 +153,7 @@ pub(super) async fn go_through<F: Future<Output = Result<Verdict, StoreError>>>(
         recovered += inbox.delete_refused(&stored).await?;
         inbox.delete_refused(&skipped).await?;
     }
+    Ok((recovered, problem))
 }
 
 pub(super) fn undecided(recovered: u64, cause: &str) -> StoreError {
@@ -251,7 +258,11 @@ impl Shared {
             let key = delivery.0.custom_key(&refusal.name);
             Arc::make_mut(&mut delivery.0).set_key(key);
         }
-        match inbox.accept(delivery).await {
+        let is_late = self
+            .now()
+            .duration_since(kept.received_at())
+            .is_ok_and(|age| age > delivery.retention());
+        match inbox.accept_unless(delivery, is_late.then_some(LATE)).await {
             Ok(()) => Ok(Verdict::Stored),
             Err(error) if error.kind() == StoreErrorKind::SignatureReused => Ok(Verdict::Skipped),
             Err(error) => Err(error),

@@ -83,7 +83,7 @@ pub(super) async fn keys(
         _ => "Each key opens every row. Once all replicas have the newest, run this with that key and --retire-old.".into(),
     });
     if encryption.has_outdated_rows() {
-        lines.push("Some rows may be in clear text or readable with a retired key. A worker is left to encrypt them.".into());
+        lines.push("Some rows may be in clear text or readable with a retired key. A worker encrypts them, and so does --retire-old.".into());
     }
     Ok(Report { is_success: true, lines, json })
 }

@@ -34,9 +34,9 @@ pub(super) struct ListArguments {
 pub(super) struct RecoverArguments {
     #[command(flatten)]
     preset: Preset,
-    /// The scope of the receiver that this secret is for. Default: any
+    /// The scope of the receiver that this secret is for.
     #[arg(long)]
-    scope: Option<String>,
+    scope: String,
     /// The tenant that this secret is for
     #[arg(long, value_name = "ID", value_parser = NonEmpty::new())]
     tenant: Option<String>,
@@ -156,7 +156,7 @@ fn dropped(count: &RefusedCount) -> String {
 pub(super) async fn recover(inbox: &Inbox, arguments: RecoverArguments) -> Result<Report> {
     let RecoverArguments { preset, scope, tenant, verifier } = arguments;
     let verifier = verifier.builder(&preset.scheme)?.build()?;
-    let filter = scope.into_iter().fold(Filter::new().sender(preset.scheme.name()), Filter::scope);
+    let filter = Filter::new().sender(preset.scheme.name()).scope(scope);
     let filter = tenant.iter().fold(filter, Filter::tenant);
     let recovery = inbox.recover_with(&verifier, &filter).await?;
     let counts = inbox.refused_counts(&filter).await?;

@@ -68,8 +68,23 @@ pub(crate) async fn fill(
     event_type: &str,
     tenant_of: fn(usize) -> Option<usize>,
 ) -> f64 {
-    let verifier = Verifier::new(senders::dosya(), SECRET).unwrap();
-    let plain = Receiver::builder(verifier.clone()).scope("").verify_only();
+    let plain = Receiver::builder(verifier()).scope("").verify_only();
+    fill_through(&plain, inbox, serials, event_type, tenant_of).await
+}
+
+pub(crate) fn verifier() -> Verifier {
+    Verifier::new(senders::dosya(), SECRET).unwrap()
+}
+
+/// The events that have no tenant go through `plain`.
+pub(crate) async fn fill_through(
+    plain: &Receiver,
+    inbox: &Inbox,
+    serials: Range<usize>,
+    event_type: &str,
+    tenant_of: fn(usize) -> Option<usize>,
+) -> f64 {
+    let verifier = verifier();
     let per_tenant = Receiver::per_tenant(move |request| {
         std::future::ready(Ok(Some(Tenant::new(request.last_path_segment(), verifier.clone()))))
     })
@@ -86,7 +101,7 @@ pub(crate) async fn fill(
             let body = format!(r#"{{"id":"evt_{id:032x}","type":"{event_type}","pad":"{pad}"}}"#);
             let url = format!("https://example.com/{}", tenant.unwrap_or(0));
             let request = signer.sign(&url, body, SystemTime::now()).unwrap().map(Full::new);
-            let receiver = if tenant.is_some() { &per_tenant } else { &plain };
+            let receiver = if tenant.is_some() { &per_tenant } else { plain };
             // A sender retries too, if a checkpoint stalls the server.
             while receiver.handle(request.clone(), handler.clone()).await.status() != 200 {
                 eprintln!("a delivery was refused, and is sent again");

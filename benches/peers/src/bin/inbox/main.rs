@@ -1,8 +1,9 @@
 //! The inbox against graphile-worker, and at size. It needs `tests/with-servers`, and Node.js for the peer.
 //! An argument picks one part: `peer`, `PostgreSQL` or `SQLite` for the backlogs, `held`, `limits`,
-//! `filter` or `find`.
+//! `filter`, `find`, `encryption` or `flood`.
 
 mod at_size;
+mod evidence;
 mod limits;
 mod load;
 
@@ -124,6 +125,13 @@ async fn main() {
     for kind in ["PostgreSQL", "SQLite"] {
         if is_wanted("held") {
             at_size::with_a_million_held(kind).await;
+        }
+        if is_wanted("encryption") {
+            evidence::cost_of_encryption(kind).await;
+        }
+        if is_wanted("flood") {
+            evidence::beside_a_flood(kind).await;
+            evidence::a_million_forgeries(kind).await;
         }
         if is_wanted("limits") {
             tokio::join!(limits::over_a_minute(kind, 10), limits::over_a_minute(kind, 1000));
