@@ -26,8 +26,8 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let verifier = Verifier::new(senders::elido(), Secret::from_env("HOOKPROOF_SECRET")?)?;
     let inbox = Inbox::sqlite(env::var("DATABASE").unwrap_or("inbox.db".into())).await?;
     let worker = inbox.worker(work).concurrency(8).spawn();
-    // The inbox deduplicates, so the receiver only verifies.
-    let receiver = Receiver::builder(verifier).scope("links").verify_only();
+    // The inbox deduplicates, so the receiver only verifies. A wrong secret loses nothing.
+    let receiver = Receiver::builder(verifier).scope("links").keep_refused(&inbox).verify_only();
     let app = Router::new().route("/hook", receiver.post(inbox.handler()));
 
     let listener = TcpListener::bind(env::var("LISTEN").unwrap_or("127.0.0.1:3000".into())).await?;

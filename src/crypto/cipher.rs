@@ -1,6 +1,7 @@
-//! Authenticated encryption with XChaCha20-Poly1305, whose nonce is long enough to be random.
+//! Authenticated encryption with AES-256-GCM-SIV (RFC 8452), which stays safe with random nonces.
 
-use chacha20poly1305::{AeadInOut, KeyInit, XChaCha20Poly1305};
+use aes::Aes256;
+use aes_gcm_siv::{AeadInOut, AesGcmSiv, KeyInit};
 use zeroize::Zeroizing;
 
 use super::secret::{Material, Secret};
@@ -8,19 +9,25 @@ use super::sha256;
 use crate::base::{ConfigError, ConfigErrorKind};
 
 const KEY_BYTES: usize = 32;
-const NONCE_BYTES: usize = 24;
+const NONCE_BYTES: usize = 12;
 const TAG_BYTES: usize = 16;
 
 /// It is boxed, so that moving it leaves no copy behind.
-pub(crate) struct CipherKey(Box<Zeroizing<[u8; KEY_BYTES]>>);
+type KeyBytes = Box<Zeroizing<[u8; KEY_BYTES]>>;
+
+/// Both parts wipe themselves.
+pub(crate) struct CipherKey {
+    bytes: KeyBytes,
+    cipher: Box<AesGcmSiv<Aes256>>,
+}
 
 impl CipherKey {
     /// `noun` says which key it is.
     pub(crate) fn parse(secret: &Secret, noun: &str) -> Result<Self, ConfigError> {
-        let (mut key, length) = (Self(Box::default()), secret.as_bytes().len());
+        let (mut key, length) = (KeyBytes::default(), secret.as_bytes().len());
         let problem = match &secret.0 {
             Material::Bytes(bytes) if length == KEY_BYTES => {
-                key.0.copy_from_slice(bytes);
+                key.copy_from_slice(bytes);
                 None
             }
             Material::Bytes(_) => Some(format!("has {length} bytes, and must have {KEY_BYTES}")),
@@ -31,17 +38,19 @@ impl CipherKey {
                 "has the wrong length: {} characters in place of 64 hex digits",
                 text.chars().count()
             )),
-            Material::Text(text) => hex::decode_to_slice(&**text, &mut key.0[..])
+            Material::Text(text) => hex::decode_to_slice(&**text, &mut key[..])
                 .map_or(Some("has a character that is no hex digit".to_owned()), |()| None),
         };
-        let Some(problem) = problem else { return Ok(key) };
+        let Some(problem) = problem else {
+            return Ok(Self { cipher: Box::new(AesGcmSiv::new((&**key).into())), bytes: key });
+        };
         let message = format!("{noun} {problem}; `openssl rand -hex 32` makes a key");
         Err(ConfigError::new(ConfigErrorKind::SecretEncoding, message))
     }
 
     /// A name that tells nothing of the key. This is stored data.
     pub(crate) fn id(&self) -> String {
-        hex::encode(&sha256(&vec![b"hookproof key id", &self.0[..]])[..8])
+        hex::encode(&sha256(&vec![b"hookproof key id", &self.bytes[..]])[..8])
     }
 
     /// The ciphertext of the joined `parts`, its tag and its nonce. This is stored data.
@@ -52,7 +61,7 @@ impl CipherKey {
         let mut nonce = [0; NONCE_BYTES];
         fill_randomly(&mut nonce);
         let tag = self
-            .cipher()
+            .cipher
             .encrypt_inout_detached(&nonce.into(), context, buffer.as_mut_slice().into())
             .expect("no message in memory is as long as the cipher's limit");
         buffer.extend(tag.into_iter().chain(nonce));
@@ -65,24 +74,20 @@ impl CipherKey {
         let (text, tag) = rest.split_last_chunk_mut::<TAG_BYTES>()?;
         let length = text.len();
         let (nonce, tag) = ((*nonce).into(), (*tag).into());
-        self.cipher().decrypt_inout_detached(&nonce, context, text.into(), &tag).ok()?;
+        self.cipher.decrypt_inout_detached(&nonce, context, text.into(), &tag).ok()?;
         buffer.truncate(length);
         Some(buffer)
     }
 
     /// Encrypts `other`, or else a new random key.
     pub(crate) fn wrap(&self, context: &[u8], other: Option<&Self>) -> Vec<u8> {
-        let mut new = Self(Box::default());
-        fill_randomly(&mut new.0[..]);
-        self.encrypt(context, &[&other.unwrap_or(&new).0[..]])
+        let mut new = KeyBytes::default();
+        fill_randomly(&mut new[..]);
+        self.encrypt(context, &[&other.map_or(&new, |other| &other.bytes)[..]])
     }
 
     pub(crate) fn unwrap(&self, context: &[u8], wrapped: Vec<u8>) -> Option<Self> {
         Self::parse(&Secret::from_bytes(self.decrypt(context, wrapped)?), "").ok()
-    }
-
-    fn cipher(&self) -> XChaCha20Poly1305 {
-        XChaCha20Poly1305::new((&**self.0).into())
     }
 }
 

@@ -260,6 +260,14 @@ async fn an_id_below_the_first_is_not_from_before_the_encryption() {
 }
 
 #[tokio::test]
+async fn the_stored_format_stays_readable() {
+    let place = Place::sqlite().await;
+    let inbox = place.encrypted("a").await;
+    place.sql(include_str!("../storage/formats/sqlite-3-encrypted.sql")).await;
+    assert_hidden_and_whole(&place, &inbox).await;
+}
+
+#[tokio::test]
 async fn a_new_inbox_can_be_expected_to_be_encrypted() {
     let place = Place::sqlite().await;
     let inbox = place.inbox().await.encrypt_with(keyring("a").expect_encrypted());

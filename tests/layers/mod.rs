@@ -22,7 +22,7 @@ const UPWARD_REEXPORTS: [(&str, &str); 1] =
 
 /// Outside crates, and the folders that may use them.
 const CRATES: [(&str, &str); 6] = [
-    ("chacha20poly1305 ed25519_dalek hmac p256 rsa sha1 sha2 subtle x509_cert zeroize", "crypto"),
+    ("aes aes_gcm_siv ed25519_dalek hmac p256 rsa sha1 sha2 subtle x509_cert zeroize", "crypto"),
     ("deadpool tokio_postgres_rustls", "storage"),
     ("hyper_rustls hyper_util rustls rustls_native_certs", "storage fetch"),
     ("redis rusqlite sqlx tokio_postgres", "storage dedup inbox"),

@@ -9,6 +9,7 @@
 
 mod at_size;
 mod crashes;
+mod evidence;
 #[cfg(feature = "sqlx-0_9")]
 mod exactly_once;
 #[cfg(any(feature = "redis", feature = "postgres"))]
@@ -86,6 +87,7 @@ fn main() -> ExitCode {
         "sqlite::a_kill_repeats_little" =>
             crashes::a_kill_amid_quick_events_costs_no_more_than_the_concurrency(Place::sqlite().await),
         "sqlite::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::sqlite),
+        "sqlite::evidence_outlasts_kills" => evidence::kills_lose_neither_a_row_nor_a_refused_request(Place::sqlite().await),
         "sqlite::limits_outlast_kills" => limits::kills_neither_break_a_limit_nor_use_it_up(Place::sqlite().await),
         "sqlite::a_full_disk_gets_no_2xx" => unwritable::a_full_disk(Place::sqlite().await),
     ]);
@@ -111,6 +113,7 @@ fn main() -> ExitCode {
         "postgres::a_kill_repeats_little" =>
             crashes::a_kill_amid_quick_events_costs_no_more_than_the_concurrency(Place::postgres().await),
         "postgres::a_poison_event_dies_alone" => crashes::poison_dies_alone(Place::postgres),
+        "postgres::evidence_outlasts_kills" => evidence::kills_lose_neither_a_row_nor_a_refused_request(Place::postgres().await),
         "postgres::limits_outlast_kills" => limits::kills_neither_break_a_limit_nor_use_it_up(Place::postgres().await),
         "postgres::a_read_only_database_gets_no_2xx" =>
             unwritable::a_read_only_database(Place::postgres().await),

@@ -14,7 +14,7 @@ use crate::support::places::Place;
 use crate::support::{ms, secs, verifier};
 
 /// `receiver`, which runs events itself; `inbox`, which stores them; `worker`; `inbox,worker`;
-/// `batches`, a batch worker; `consumers`, a worker for each consumer; or `committer`, a worker that
+/// `evidence,worker`, which also encrypts and keeps refused requests; `batches`, a batch worker; `consumers`, a worker for each consumer; or `committer`, a worker that
 /// finishes each event in the transaction of its work.
 pub(crate) const ROLE: &str = "NODE_ROLE";
 pub(crate) const URL: &str = "NODE_URL";
@@ -59,7 +59,7 @@ pub(crate) async fn run(role: &str) {
     });
     let place = Place::at(env::var(URL).unwrap());
     let lease = secs(env::var(LEASE_SECONDS).unwrap().parse().unwrap());
-    let builder = Receiver::builder(verifier(senders::dosya())).scope("").lease(lease);
+    let mut builder = Receiver::builder(verifier(senders::dosya())).scope("").lease(lease);
     let hook = if role == "receiver" {
         let url = &place.url;
         let receiver = match url.split_once([':', '+']) {
@@ -73,7 +73,11 @@ pub(crate) async fn run(role: &str) {
         };
         post(work).layer(receiver.layer())
     } else {
-        let inbox = place.inbox().await.order_by(|delivery| line_of(&delivery.event_id()?));
+        let mut inbox = place.inbox().await.order_by(|delivery| line_of(&delivery.event_id()?));
+        if role.starts_with("evidence") {
+            inbox = inbox.encrypt_with(crate::support::evidence::keyring("a"));
+            builder = builder.keep_refused(&inbox);
+        }
         if role.ends_with("worker") {
             inbox.worker(work).concurrency(CONCURRENCY).lease(lease).spawn();
         }

@@ -13,6 +13,10 @@ use super::error::describe;
 use crate::storage::StoreError;
 
 const MAX_GROUP: usize = 512;
+/// After a group of this size its callers are about to come back, and a commit waits for each of them
+/// for a moment. Otherwise callers that are a little slower than this thread would cause many commits.
+const BUSY_GROUP: usize = 8;
+const LINGER: Duration = Duration::from_micros(20);
 const JOBS_PER_SWEEP: usize = 1000;
 const SWEEP_INTERVAL: Duration = Duration::from_secs(1);
 /// SQLite cannot signal another process. Looking costs one read of shared memory.
@@ -68,6 +72,7 @@ pub(super) struct Writer {
     sweep: Sweep,
     swept: Instant,
     jobs_since_sweep: usize,
+    last_group: usize,
     changes: watch::Sender<()>,
     data_version: i64,
 }
@@ -89,6 +94,7 @@ impl Writer {
             sweep,
             swept,
             jobs_since_sweep: 0,
+            last_group: 0,
             changes,
             data_version: 0,
         }
@@ -105,7 +111,9 @@ impl Writer {
                 Err(RecvTimeoutError::Disconnected) => return,
                 request => request.ok(),
             };
-            self.serve_group(first.into_iter().chain(queue.try_iter().take(MAX_GROUP)));
+            let expected = if self.last_group < BUSY_GROUP { 0 } else { self.last_group };
+            let arriving = (1..MAX_GROUP).map_while(|count| receive(queue, count < expected));
+            self.serve_group(first.into_iter().chain(arriving));
             if self.jobs_since_sweep >= JOBS_PER_SWEEP || self.swept.elapsed() >= SWEEP_INTERVAL {
                 self.sweep();
                 self.checkpoint();
@@ -139,6 +147,7 @@ impl Writer {
         let mut group = vec![first];
         let result = self.commit(&mut group, arriving);
         self.jobs_since_sweep += group.len();
+        self.last_group = group.len();
         // One job's failure, such as a body that does not fit the disk, must not fail the others.
         let retries_alone = group.len() > 1
             && result
@@ -205,6 +214,19 @@ impl Writer {
                 let error = describe(&self.path, &error).to_string();
                 tracing::debug!(error, "looking for new events failed");
             }
+        }
+    }
+}
+
+/// The system's timers are too coarse for the wait.
+fn receive(queue: &Receiver<Request>, lingers: bool) -> Option<Request> {
+    let mut since = None;
+    loop {
+        match queue.try_recv() {
+            Err(_) if lingers && since.get_or_insert_with(Instant::now).elapsed() < LINGER => {
+                std::thread::yield_now()
+            }
+            request => return request.ok(),
         }
     }
 }

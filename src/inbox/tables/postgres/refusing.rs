@@ -70,7 +70,7 @@ impl RefusedTables for PostgresTables {
     fn refused_counts(&self, filter: Filter) -> StoreFuture<'_, Vec<RefusedCount>> {
         const COUNTS: &str = "SELECT sender, scope, tenant, kept, bytes, dropped FROM hookproof_inbox_origins AS known,
             LATERAL (
-                SELECT count(*), coalesce(sum(size), 0)::bigint FROM hookproof_inbox_refused WHERE origin = known.origin
+                SELECT count(*), coalesce(sum(size), 0) FROM hookproof_inbox_refused WHERE origin = known.origin
             ) AS refused (kept, bytes)
             WHERE {is_origin} ORDER BY sender, scope, tenant NULLS FIRST";
         let counts = self.single(&with_conditions(COUNTS), Lane::Bulk);

@@ -140,7 +140,7 @@ CREATE TABLE hookproof_inbox_refused (
     origin bigint NOT NULL,
     kept_at timestamptz NOT NULL,
     expires_at timestamptz NOT NULL,
-    size bigint NOT NULL,
+    size integer NOT NULL,
     data_key bigint,
     request text,
     body bytea NOT NULL

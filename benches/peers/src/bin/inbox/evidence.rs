@@ -59,11 +59,14 @@ async fn genuine_rate(kind: &str, keeps: bool, is_flooded: bool) -> f64 {
     let database = Database::new(kind, "flood").await;
     let inbox = database.inbox().await;
     let (receiver, request) = (receiver(&inbox, keeps), forgery());
+    // This moves the recovery that follows a start to before the timing.
+    receiver.replace_verifier(verifier()).unwrap();
     // This fills the kept requests' room, and uses up what may be written at once.
     for _ in 0..if is_flooded { 3 } else { 0 } {
         refuse(&receiver, &request, 4000).await;
         _ = receiver.recover().await;
     }
+    database.settle().await;
     let flooded = receiver.clone();
     let flood = is_flooded.then(|| {
         tokio::spawn(async move {
@@ -76,7 +79,10 @@ async fn genuine_rate(kind: &str, keeps: bool, is_flooded: bool) -> f64 {
         })
     });
     let rate = fill_through(&receiver, &inbox, 0..3 * EVENTS, "a.b", |_| None).await;
-    flood.inspect(|flood| flood.abort());
+    if let Some(flood) = flood {
+        flood.abort();
+        assert!(flood.await.unwrap_err().is_cancelled());
+    }
     receiver.drain().await;
     rate
 }

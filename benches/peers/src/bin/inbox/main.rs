@@ -1,6 +1,7 @@
 //! The inbox against graphile-worker, and at size. It needs `tests/with-servers`, and Node.js for the peer.
 //! An argument picks one part: `peer`, `PostgreSQL` or `SQLite` for the backlogs, `held`, `limits`,
-//! `filter`, `find`, `encryption` or `flood`.
+//! `filter`, `find`, `encryption` or `flood`. For `held`, `limits` and the last two, a second one picks
+//! the database.
 
 mod at_size;
 mod evidence;
@@ -122,7 +123,8 @@ async fn main() {
     for kind in ["PostgreSQL", "SQLite"].into_iter().filter(|kind| is_wanted(kind)) {
         at_size::with_a_million(kind).await;
     }
-    for kind in ["PostgreSQL", "SQLite"] {
+    let is_chosen = |kind: &&str| std::env::args().nth(2).is_none_or(|wanted| wanted == *kind);
+    for kind in ["PostgreSQL", "SQLite"].into_iter().filter(is_chosen) {
         if is_wanted("held") {
             at_size::with_a_million_held(kind).await;
         }

@@ -24,8 +24,8 @@ BEGIN
     SELECT count(*) AS requests, sum(size) AS bytes INTO total FROM hookproof_inbox_refused WHERE origin = name;
     IF total.requests > max_requests OR total.bytes > max_bytes THEN
         WITH request AS (
-            SELECT id, size, count(*) OVER so_far AS number, sum(size) OVER so_far AS bytes
-            FROM hookproof_inbox_refused WHERE origin = name WINDOW so_far AS (ORDER BY id)
+            SELECT id, size, row_number() OVER so_far AS number, sum(size) OVER so_far AS bytes
+            FROM hookproof_inbox_refused WHERE origin = name WINDOW so_far AS (ORDER BY id ROWS UNBOUNDED PRECEDING)
         ), oldest AS MATERIALIZED (
             SELECT count(*) AS requests, coalesce(sum(size), 0) AS bytes
             FROM request WHERE number <= max_requests / 2 AND bytes <= max_bytes / 2
