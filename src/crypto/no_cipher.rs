@@ -3,10 +3,6 @@
 pub(crate) enum CipherKey {}
 
 impl CipherKey {
-    pub(crate) fn id(&self) -> String {
-        match *self {}
-    }
-
     pub(crate) fn encrypt(&self, _context: &[u8], _parts: &[&[u8]]) -> Vec<u8> {
         match *self {}
     }
