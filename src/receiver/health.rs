@@ -1,6 +1,6 @@
 //! Counts an endpoint's failures in a row, as a sender does before it disables that endpoint.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Mutex;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -26,43 +26,59 @@ type Failures = [u32; 2];
 pub(super) struct Health {
     /// Spares a healthy receiver the lock.
     is_failing: AtomicBool,
-    by_sender: Mutex<HashMap<String, Streaks>>,
+    by_sender: Mutex<Vec<Streaks>>,
 }
 
 /// One sender's endpoints that are failing.
 #[derive(Default)]
 struct Streaks {
+    sender: String,
     /// With the time of the latest failure. The empty id is for the requests that have no tenant.
-    by_tenant: HashMap<String, (Failures, Instant)>,
+    by_tenant: BTreeMap<String, (Failures, Instant)>,
     pruned_at: Option<Instant>,
     /// How many tenants have each count, which gives the highest without a search.
+    #[cfg(feature = "metrics")]
     tenants_by_count: [BTreeMap<u32, usize>; 2],
 }
 
 impl Streaks {
-    fn set(&mut self, tenant: &str, new: Failures) {
-        let old = match new {
-            [0, 0] => self.by_tenant.remove(tenant),
-            _ => self.by_tenant.insert(tenant.to_owned(), (new, Instant::now())),
+    fn add(&mut self, tenant: &str, kind: usize, now: Instant) -> Failures {
+        let (failures, latest) = match self.by_tenant.get_mut(tenant) {
+            Some(streak) => streak,
+            None => self.by_tenant.entry(tenant.to_owned()).or_insert(([0, 0], now)),
         };
-        for (at, tenants) in self.tenants_by_count.iter_mut().enumerate() {
-            if let Some((old, _)) = old
-                && let Some(others @ 2..) = tenants.remove(&old[at])
-            {
-                tenants.insert(old[at], others - 1);
-            }
-            if new != [0, 0] {
-                *tenants.entry(new[at]).or_default() += 1;
-            }
+        let before = *failures;
+        (failures[kind], *latest) = (before[kind].saturating_add(1), now);
+        let after = *failures;
+        #[cfg(feature = "metrics")]
+        self.recount(before, after);
+        after
+    }
+
+    fn end(&mut self, tenant: &str) {
+        let _ended = self.by_tenant.remove(tenant);
+        #[cfg(feature = "metrics")]
+        _ended.into_iter().for_each(|(before, _)| self.recount(before, [0, 0]));
+    }
+
+    fn prune_if_due(&mut self, now: Instant) {
+        if self.pruned_at.is_none_or(|time| now - time >= PRUNE_INTERVAL) {
+            self.pruned_at = Some(now);
+            let stale = self.by_tenant.iter().filter(|(_, (_, time))| now - *time >= STALE);
+            let stale: Vec<_> = stale.map(|(tenant, _)| tenant.clone()).collect();
+            stale.iter().for_each(|tenant| self.end(tenant));
         }
     }
 
-    fn prune_if_due(&mut self) {
-        if self.pruned_at.is_none_or(|time| time.elapsed() >= PRUNE_INTERVAL) {
-            self.pruned_at = Some(Instant::now());
-            let stale = self.by_tenant.iter().filter(|(_, (_, time))| time.elapsed() >= STALE);
-            let stale: Vec<_> = stale.map(|(tenant, _)| tenant.clone()).collect();
-            stale.iter().for_each(|tenant| self.set(tenant, [0, 0]));
+    #[cfg(feature = "metrics")]
+    fn recount(&mut self, before: Failures, after: Failures) {
+        for (kind, tenants) in self.tenants_by_count.iter_mut().enumerate() {
+            if let Some(count @ 2..) = tenants.remove(&before[kind]) {
+                tenants.insert(before[kind], count - 1);
+            }
+            if after[kind] > 0 {
+                *tenants.entry(after[kind]).or_default() += 1;
+            }
         }
     }
 
@@ -99,19 +115,22 @@ impl RequestContext<'_> {
         let (health, scope) = (&self.shared.health, &self.shared.settings.scope);
         let (tenant, kind) = (self.tenant.as_deref(), usize::from(self.delivery.is_none()));
         let mut by_sender = lock(&health.by_sender);
-        let streaks = by_sender.entry(scheme.name().to_owned()).or_default();
-        streaks.prune_if_due();
-        let before = streaks.by_tenant.get(tenant.unwrap_or_default()).filter(|_| has_failed);
-        let mut failures = before.map_or([0, 0], |(failures, _)| *failures);
-        failures[kind] = failures[kind].saturating_add(has_failed.into());
-        streaks.set(tenant.unwrap_or_default(), failures);
-        if !has_failed {
-            // The tenants' lookup works again.
-            streaks.set("", [0, 0]);
+        let known = by_sender.iter().position(|streaks| streaks.sender == scheme.name());
+        let at = known.unwrap_or_else(|| {
+            by_sender.push(Streaks { sender: scheme.name().to_owned(), ..Streaks::default() });
+            by_sender.len() - 1
+        });
+        let (streaks, now, mut failures) = (&mut by_sender[at], Instant::now(), [0, 0]);
+        streaks.prune_if_due(now);
+        if has_failed {
+            failures = streaks.add(tenant.unwrap_or_default(), kind, now);
+        } else {
+            // A success also shows that the tenants' lookup works again.
+            tenant.into_iter().chain([""]).for_each(|tenant| streaks.end(tenant));
         }
         #[cfg(feature = "metrics")]
         set_gauges(scheme, scope, streaks.highest());
-        health.is_failing.store(by_sender.values().any(|it| !it.by_tenant.is_empty()), Relaxed);
+        health.is_failing.store(by_sender.iter().any(|it| !it.by_tenant.is_empty()), Relaxed);
         drop(by_sender);
 
         // Past the limit there is nothing new to say, and a stranger could go on for ever.

@@ -7,7 +7,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 use super::outcome::Ending;
 use crate::fetch::{Freshness, KeyCache, Source};
 use crate::scheme::OutcomeKind;
-use crate::verify::{Verified, Verifier, VerifyError};
+use crate::verify::{MissingKey, Verified, Verifier, VerifyError};
 
 /// The unverified requests that wait for a key may hold this much together, in units of `UNIT`.
 const WAITING_UNITS: usize = 1024;
@@ -23,16 +23,15 @@ impl Keys {
         Self { cache: KeyCache::new(source), waiting: Semaphore::new(WAITING_UNITS) }
     }
 
-    /// Verifies again with the key that `verifier` lacks, if that is the cause of `error`.
-    pub(super) async fn verify_again<'a>(
+    /// Verifies again with the key that `verifier` lacks.
+    pub(super) async fn verify_with<'a>(
         &self,
-        error: VerifyError,
+        missing: &MissingKey,
         verifier: &Verifier,
         body_len: usize,
         verify: impl Fn(&Verifier) -> Result<Verified<'a>, VerifyError>,
         refuse: impl Fn(&Verifier, VerifyError) -> Ending,
     ) -> Result<Verified<'a>, Ending> {
-        let Some(missing) = error.missing_key() else { return Err(refuse(verifier, error)) };
         if let Some((cached, is_due)) = self.cache.peek(missing) {
             let (keys, freshness) = if is_due {
                 self.cache.renew(missing, cached).await

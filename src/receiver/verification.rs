@@ -54,8 +54,19 @@ impl Shared {
         let verified = match verify(verifier) {
             Ok(verified) => verified,
             Err(error) => {
-                let again = self.keys.verify_again(error, verifier, body.len(), verify, refuse);
-                let verdict = Box::pin(again).await;
+                let verdict = match error.missing_key() {
+                    Some(missing) => {
+                        Box::pin(self.keys.verify_with(
+                            missing,
+                            verifier,
+                            body.len(),
+                            verify,
+                            refuse,
+                        ))
+                        .await
+                    }
+                    None => Err(refuse(verifier, error)),
+                };
                 #[cfg(any(feature = "sqlite", feature = "postgres-no-provider"))]
                 if let Err(Ending::Unverified(error)) = &verdict
                     && let Some(stored) =

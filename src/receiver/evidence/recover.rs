@@ -239,7 +239,12 @@ impl Shared {
         let refuse = |_: &Verifier, error| self.unverified(&head, error);
         let verdict = match verify(verifier) {
             Ok(verified) => Ok(verified),
-            Err(error) => self.keys.verify_again(error, verifier, body.len(), verify, refuse).await,
+            Err(error) => match error.missing_key() {
+                Some(missing) => {
+                    self.keys.verify_with(missing, verifier, body.len(), verify, refuse).await
+                }
+                None => Err(refuse(verifier, error)),
+            },
         };
         let verified = match verdict {
             Ok(verified) => verified,
