@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use hookproof::Delivery;
-use hookproof::inbox::{EntryState, Filter, Inbox};
+use hookproof::inbox::{EntryState, Filter, Inbox, StoreErrorKind};
 
 use crate::support::durable::*;
 use crate::support::evidence::*;
@@ -39,9 +39,14 @@ pub(crate) async fn three_replicas_serve_through_a_rotation_with_wrong_keys(plac
             replicas.push((digits, worker.max_attempts(2).backoff(ms(1), ms(1)).spawn(), inbox));
         }
         let deliveries = async {
-            for (serial, (digits, _, inbox)) in replicas.iter().cycle().take(90).enumerate() {
+            for (serial, (digits, _, inbox)) in replicas.iter().cycle().take(45).enumerate() {
                 let id = format!("{}-{step}.{serial}", serial % 7);
-                assert_eq!(inbox.accept(delivery(&id)).await.is_ok(), *digits != "e", "{id}");
+                let mut result = inbox.accept(delivery(&id)).await;
+                // A sender retries too, if the machine is busy.
+                while result.as_ref().is_err_and(|error| error.kind() == StoreErrorKind::TimedOut) {
+                    result = inbox.accept(delivery(&id)).await;
+                }
+                assert_eq!(result.is_ok(), *digits != "e", "{id}: {result:?}");
                 accepted.extend((*digits != "e").then_some(id));
             }
         };

@@ -16,6 +16,7 @@ use crate::inbox::stored::StoredDelivery;
 use crate::inbox::tables::{Search, Tables};
 use crate::storage::{StoreError, StoreErrorKind, within};
 
+const MAX_KEY_CHANGES: usize = 5;
 const REREAD_TIMEOUT: Duration = Duration::from_secs(10);
 const NOT_YET_ENCRYPTED: &str = "the inbox has rows from before its encryption, and this handle \
     expects none; unless its tables were tampered with or restored, start once without `expect_encrypted`";
@@ -60,19 +61,23 @@ impl Vault {
         self.serving.borrow().clone()
     }
 
-    /// Runs `write`, and once more if the tables have another data key by now.
+    /// Runs `write`, and again whenever the tables have got another data key meanwhile.
     pub(in crate::inbox) async fn write<T, F: Future<Output = Result<T, StoreError>>>(
         &self,
         write: impl Fn(Arc<DataKeys>) -> F,
     ) -> Result<T, StoreError> {
-        let known = self.known();
-        if let Some(keys) = known.clone() {
-            match write(keys).await {
+        let mut keys = match self.known() {
+            Some(keys) => keys,
+            None => Box::pin(self.newer_than(None)).await?,
+        };
+        for _ in 0..MAX_KEY_CHANGES {
+            match write(keys.clone()).await {
                 Err(error) if error.kind() == StoreErrorKind::MissingKey => {}
                 result => return result,
             }
+            keys = Box::pin(self.newer_than(Some(keys))).await?;
         }
-        Box::pin(async { write(self.newer_than(known).await?).await }).await
+        Err(StoreError::new("the inbox's data key keeps changing"))
     }
 
     /// Many deliveries can need the keys at once, and one reading serves them all.
