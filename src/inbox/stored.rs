@@ -20,6 +20,13 @@ pub(super) struct StoredDelivery {
     pub(super) content: Content,
 }
 
+/// What a row holds. Each kind has its own table, and one that is encrypted cannot be read as another.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    Event,
+    Refused,
+}
+
 /// The part of a row that can be encrypted.
 #[derive(Clone)]
 pub(super) struct Content {

@@ -5,8 +5,9 @@ use std::collections::HashSet;
 use futures_util::future::try_join_all;
 
 use crate::delivery::{Key, Record};
-use crate::inbox::keys::{DataKeys, Kind};
+use crate::inbox::keys::DataKeys;
 use crate::inbox::state::State;
+use crate::inbox::stored::Kind;
 use crate::inbox::tables::{Action, Change, Known, NewEvent, Tables};
 use crate::storage::StoreError;
 

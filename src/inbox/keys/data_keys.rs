@@ -9,7 +9,7 @@ use bytes::Bytes;
 use crate::crypto::CipherKey;
 use crate::delivery::Key;
 use crate::inbox::event::Event;
-use crate::inbox::stored::{Content, StoredDelivery};
+use crate::inbox::stored::{Content, Kind, StoredDelivery};
 use crate::storage::{StoreError, StoreErrorKind};
 
 /// The tables' SQL knows it too. The data key's number, a colon and the ciphertext follow.
@@ -26,13 +26,6 @@ impl Default for DataKeys {
     fn default() -> Self {
         Self { keys: BTreeMap::new(), clear_until: Some(i64::MAX) }
     }
-}
-
-/// What a row holds. One kind can never be read as another.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(in crate::inbox) enum Kind {
-    Event,
-    Refused,
 }
 
 fn context(fields: &[Option<&str>]) -> Vec<u8> {

@@ -7,7 +7,7 @@ mod rewrite;
 mod vault;
 mod wrapped;
 
-pub(super) use data_keys::{DataKeys, Kind};
+pub(super) use data_keys::DataKeys;
 #[cfg(feature = "encryption")]
 pub use keyring::Keyring;
 pub(super) use rewrite::{rewrite_in_background, rewrite_outdated};

@@ -8,12 +8,12 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::data_keys::{DataKeys, Kind};
+use super::data_keys::DataKeys;
 use super::vault::{Access, Vault};
 use crate::inbox::filter::Filter;
 use crate::inbox::history;
-use crate::inbox::stored::StoredDelivery;
-use crate::inbox::tables::{BodyTable, Errors, Search, Tables};
+use crate::inbox::stored::{Kind, StoredDelivery};
+use crate::inbox::tables::{Errors, Search, Tables};
 use crate::storage::{StoreError, StoreErrorKind};
 
 /// How many ids one statement may have to look through.
@@ -82,21 +82,16 @@ impl Pass<'_> {
 
     async fn bodies(&self, ids: RangeInclusive<i64>) -> Result<Step, StoreError> {
         let rows = self.tables.outdated_bodies(ids, self.data_key, STEP_ROWS).await?;
-        self.rewrite(Kind::Event, BodyTable::Bodies, rows).await
+        self.rewrite(Kind::Event, rows).await
     }
 
     async fn refused(&self, ids: RangeInclusive<i64>) -> Result<Step, StoreError> {
         let rows = self.tables.refused(Search { filter: Filter::new(), ids, limit: STEP_ROWS });
-        self.rewrite(Kind::Refused, BodyTable::Refused, rows.await?).await
+        self.rewrite(Kind::Refused, rows.await?).await
     }
 
     /// A row that cannot be trusted is left as it is, and never runs.
-    async fn rewrite(
-        &self,
-        kind: Kind,
-        table: BodyTable,
-        rows: Vec<StoredDelivery>,
-    ) -> Result<Step, StoreError> {
+    async fn rewrite(&self, kind: Kind, rows: Vec<StoredDelivery>) -> Result<Step, StoreError> {
         let Some(last) = rows.last().map(|row| row.event.id) else { return Ok(Step::NoRows) };
         let outdated = rows.into_iter().filter(|row| row.content.data_key != Some(self.data_key));
         let encrypt = |mut row: StoredDelivery| {
@@ -106,7 +101,7 @@ impl Pass<'_> {
         let bodies: Vec<_> =
             outdated.filter_map(|row| self.keys.decrypt(kind, row).ok()).map(encrypt).collect();
         let is_done =
-            bodies.is_empty() || self.tables.rewrite_bodies(table, self.data_key, bodies).await?;
+            bodies.is_empty() || self.tables.rewrite_bodies(kind, self.data_key, bodies).await?;
         Ok(if is_done { Step::DoneUpTo(last) } else { Step::Again })
     }
 

@@ -7,12 +7,12 @@ use std::time::Duration;
 
 use tokio::sync::{Mutex, watch};
 
-use super::data_keys::{DataKeys, Kind};
+use super::data_keys::DataKeys;
 use super::keyring::Keyring;
 use super::wrapped::{FIRST_KEY, WrappedKeys, unusable};
 use crate::delivery::Delivery;
 use crate::inbox::filter::Filter;
-use crate::inbox::stored::StoredDelivery;
+use crate::inbox::stored::{Kind, StoredDelivery};
 use crate::inbox::tables::{Search, Tables};
 use crate::storage::{StoreError, StoreErrorKind, within};
 

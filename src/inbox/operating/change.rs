@@ -125,7 +125,8 @@ impl Inbox {
         }
         let erased = self.change_all(Action::Erase, filter).await?;
         if filter.allow_only(&REFUSED_FIELDS, "").is_ok() {
-            self.purge_refused(filter).await?;
+            // This also wipes what was deleted before it.
+            return self.purge_refused(filter).await.map(|_| erased);
         }
         self.tables.wipe_deleted().await.map(|()| erased)
     }

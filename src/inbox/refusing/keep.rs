@@ -8,9 +8,9 @@ use super::refusal::Refusal;
 use crate::inbox::event::{Event, hash, row_id};
 use crate::inbox::filter::{Filter, REFUSED_FIELDS};
 use crate::inbox::handle::Inbox;
-use crate::inbox::keys::{Access, DataKeys, Kind};
+use crate::inbox::keys::{Access, DataKeys};
 use crate::inbox::refused_limit::RefusedLimit;
-use crate::inbox::stored::{Content, StoredDelivery};
+use crate::inbox::stored::{Content, Kind, StoredDelivery};
 use crate::inbox::tables::NewRefused;
 use crate::storage::StoreError;
 

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use bytes::Bytes;
 
 use crate::inbox::event::Event;
-use crate::inbox::stored::StoredDelivery;
+use crate::inbox::stored::{Kind, StoredDelivery};
 use crate::storage::StoreFuture;
 
 /// A page of rows ends with the one that takes it past this size.
@@ -15,12 +15,6 @@ pub(in crate::inbox) struct KeyringRow {
     pub(in crate::inbox) revision: i64,
     pub(in crate::inbox) data_key: i64,
     pub(in crate::inbox) wrapped_keys: String,
-}
-
-#[derive(Clone, Copy)]
-pub(in crate::inbox) enum BodyTable {
-    Bodies,
-    Refused,
 }
 
 /// The error texts of one job or result, as they are stored.
@@ -50,7 +44,7 @@ pub(in crate::inbox) trait KeyTables {
     /// Replaces the rows that are not yet under `data_key`. Returns whether it has replaced them all.
     fn rewrite_bodies(
         &self,
-        table: BodyTable,
+        kind: Kind,
         data_key: i64,
         bodies: Vec<(i64, Bytes)>,
     ) -> StoreFuture<'_, bool>;

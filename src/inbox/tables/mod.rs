@@ -10,7 +10,7 @@ mod rows;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
-pub(super) use encrypting::{BodyTable, Errors, KeyringRow};
+pub(super) use encrypting::{Errors, KeyringRow};
 pub(super) use operations::Tables;
 #[cfg(feature = "postgres-no-provider")]
 pub(super) use postgres::{PostgresTables, SCHEMA as POSTGRES_SCHEMA};

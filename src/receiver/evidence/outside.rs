@@ -53,7 +53,7 @@ impl Inbox {
         filter: &Filter,
     ) -> Result<Recovery, StoreError> {
         // Whoever has one endpoint's secret can send requests with it to another.
-        let (Some(_), tenant) = filter.scope_and_tenant() else {
+        let (Some(scope), tenant) = filter.scope_and_tenant() else {
             return Err(StoreError::invalid_config(
                 "a secret is for one scope; name that scope in the filter",
             ));
@@ -73,15 +73,14 @@ impl Inbox {
                 return Ok(Verdict::Refused);
             }
             // One receiver serves many requests, and so fetches each key once.
-            let wanted = (request.scope().to_owned(), intake.clone());
-            let last = lock(&last_receiver).take().filter(|(made_for, _)| *made_for == wanted);
+            let last = lock(&last_receiver).take().filter(|(made_for, _)| made_for == intake);
             let receiver =
-                last.map_or_else(|| receiver(verifier, &wanted.0, intake), |last| Ok(last.1))?;
+                last.map_or_else(|| receiver(verifier, scope, intake), |last| Ok(last.1))?;
             let verdict = receiver
                 .0
                 .admit_kept(&self.with_intake(intake), verifier, request.tenant(), kept)
                 .await;
-            *lock(&last_receiver) = Some((wanted, receiver));
+            *lock(&last_receiver) = Some((intake.clone(), receiver));
             lock(&counts).still_refused += u64::from(matches!(verdict, Ok(Verdict::Refused)));
             verdict
         };

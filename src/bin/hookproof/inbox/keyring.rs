@@ -1,5 +1,6 @@
 //! The keys of an encrypted inbox, and `keys`.
 
+use std::cell::OnceCell;
 use std::path::PathBuf;
 
 use hookproof::Secret;
@@ -16,16 +17,23 @@ pub(super) struct KeyOption {
     /// For an encrypted inbox: read its key from this file instead of HOOKPROOF_INBOX_KEY
     #[arg(long, global = true, value_name = "FILE")]
     key_file: Option<PathBuf>,
+    /// The file may be a pipe, which can be read only once.
+    #[arg(skip)]
+    keyring: OnceCell<Keyring>,
 }
 
 impl KeyOption {
-    pub(super) fn keyring(&self) -> Result<Option<Keyring>> {
+    fn keyring(&self) -> Result<Option<&Keyring>> {
+        if let Some(keyring) = self.keyring.get() {
+            return Ok(Some(keyring));
+        }
         let secret = match &self.key_file {
             Some(path) => Secret::from_file(path)?,
             None if std::env::var_os(KEY_VARIABLE).is_some() => Secret::from_env(KEY_VARIABLE)?,
             None => return Ok(None),
         };
-        Ok(Some(Keyring::new(secret)?))
+        let keyring = Keyring::new(secret)?;
+        Ok(Some(self.keyring.get_or_init(|| keyring)))
     }
 
     /// A key that happens to be set must not encrypt an inbox, which would lock out its app.
@@ -41,7 +49,7 @@ impl KeyOption {
             )
             .into());
         }
-        Ok(inbox.encrypt_with(keyring))
+        Ok(inbox.encrypt_with(keyring.clone()))
     }
 }
 

@@ -7,9 +7,9 @@ use bytes::Bytes;
 use super::calls::{PostgresTables, each};
 use super::values::first;
 use crate::inbox::event::Event;
-use crate::inbox::stored::StoredDelivery;
+use crate::inbox::stored::{Kind, StoredDelivery};
 use crate::inbox::tables::columns::{Columns, HAS_ENCRYPTED_BODIES, KEYRING};
-use crate::inbox::tables::encrypting::{BodyTable, Errors, KeyTables, KeyringRow, PAGE_BYTES};
+use crate::inbox::tables::encrypting::{Errors, KeyTables, KeyringRow, PAGE_BYTES};
 use crate::storage::StoreFuture;
 use crate::storage::postgres::{Lane, Row, Value};
 
@@ -53,13 +53,13 @@ impl KeyTables for PostgresTables {
 
     fn rewrite_bodies(
         &self,
-        table: BodyTable,
+        kind: Kind,
         data_key: i64,
         bodies: Vec<(i64, Bytes)>,
     ) -> StoreFuture<'_, bool> {
-        let (table, id) = match table {
-            BodyTable::Bodies => ("hookproof_inbox_bodies", "event"),
-            BodyTable::Refused => ("hookproof_inbox_refused", "id"),
+        let (table, id) = match kind {
+            Kind::Event => ("hookproof_inbox_bodies", "event"),
+            Kind::Refused => ("hookproof_inbox_refused", "id"),
         };
         let rewrite =
             self.single(&REWRITE.replace("{table}", table).replace("{id}", id), Lane::Bulk);

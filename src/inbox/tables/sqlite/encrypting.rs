@@ -6,9 +6,9 @@ use bytes::Bytes;
 
 use super::calls::SqliteTables;
 use crate::inbox::event::Event;
-use crate::inbox::stored::StoredDelivery;
+use crate::inbox::stored::{Kind, StoredDelivery};
 use crate::inbox::tables::columns::{Columns, HAS_ENCRYPTED_BODIES, KEYRING};
-use crate::inbox::tables::encrypting::{BodyTable, Errors, KeyTables, KeyringRow, PAGE_BYTES};
+use crate::inbox::tables::encrypting::{Errors, KeyTables, KeyringRow, PAGE_BYTES};
 use crate::storage::StoreFuture;
 use crate::storage::sqlite::Reader;
 
@@ -44,16 +44,16 @@ impl KeyTables for SqliteTables {
 
     fn rewrite_bodies(
         &self,
-        table: BodyTable,
+        kind: Kind,
         data_key: i64,
         bodies: Vec<(i64, Bytes)>,
     ) -> StoreFuture<'_, bool> {
-        let sql = match table {
-            BodyTable::Bodies => {
+        let sql = match kind {
+            Kind::Event => {
                 "UPDATE hookproof_inbox_bodies SET data_key = ?2, request = NULL, body = ?3
                 WHERE event = ?1 AND data_key IS NOT ?2"
             }
-            BodyTable::Refused => {
+            Kind::Refused => {
                 "UPDATE hookproof_inbox_refused SET data_key = ?2, request = NULL, body = ?3
                 WHERE id = ?1 AND data_key IS NOT ?2"
             }
